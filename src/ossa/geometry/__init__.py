@@ -1,0 +1,1 @@
+"""Volumes, meshes, cameras and the measures between them, in LPS millimetres."""

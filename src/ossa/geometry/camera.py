@@ -1,0 +1,93 @@
+"""X-ray geometry: a pinhole camera, and an image with its camera."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.geometry.transforms import affine, unit
+
+MAX_IMAGE_SIDE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """`projection` (3, 4) maps world mm to (column, row), at any scale and sign; `size` is (columns, rows).
+
+    Pixel centres lie at whole numbers.
+    """
+
+    projection: np.ndarray
+    size: tuple[int, int]
+
+    def __post_init__(self) -> None:
+        projection = np.array(self.projection, float)
+        if projection.shape != (3, 4) or not np.isfinite(projection).all():
+            raise InputError(f"a projection is three rows of four finite numbers, not shape {projection.shape}.")
+        if abs(np.linalg.det(unit(projection[:, :3]))) < 1e-9:
+            raise InputError("the projection has no source point. Give a cone-beam matrix, K [R | t].")
+        if len(self.size) != 2 or not all(2 <= n <= MAX_IMAGE_SIDE and n == int(n) for n in self.size):
+            raise InputError(f"an image has 2 to {MAX_IMAGE_SIDE} columns and rows, not {self.size}.")
+        object.__setattr__(self, "projection", projection)
+        object.__setattr__(self, "size", (int(self.size[0]), int(self.size[1])))
+
+    @classmethod
+    def looking_at(
+        cls, centre: np.ndarray, *, source: np.ndarray, up: np.ndarray, focal_pixels: float, size: tuple[int, int]
+    ) -> "Camera":
+        """A camera with `centre` in the middle of its image and `up` towards row 0.
+
+        `focal_pixels` is the distance from source to detector divided by the pixel's side.
+        """
+        forward = unit(np.subtract(centre, source))
+        right = unit(np.cross(forward, up))
+        rotation = np.array([right, np.cross(forward, right), forward])
+        intrinsics = np.diag([focal_pixels, focal_pixels, 1.0])
+        intrinsics[:2, 2] = (np.array(size) - 1) / 2
+        return cls(intrinsics @ affine(rotation, -rotation @ source)[:3], size)
+
+    @property
+    def source(self) -> np.ndarray:
+        """Where the rays start."""
+        return -np.linalg.solve(self.projection[:, :3], self.projection[:, 3])
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """(column, row) of (..., 3) world points."""
+        homogeneous = points @ self.projection[:, :3].T + self.projection[:, 3]
+        return homogeneous[..., :2] / homogeneous[..., 2:]
+
+    def sees(self, pixels: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """Whether each (column, row) lies at least `margin` pixels inside the image."""
+        return ((pixels >= margin) & (pixels <= np.array(self.size) - 1 - margin)).all(-1)
+
+    def facing(self, point: np.ndarray) -> "Camera":
+        """The same camera, scaled so that the third coordinate is depth in mm, positive at `point`."""
+        sign = 1 if self.projection[2] @ np.append(point, 1) >= 0 else -1
+        return Camera(self.projection * sign / np.linalg.norm(self.projection[2, :3]), self.size)
+
+    def pixel_size(self, point: np.ndarray) -> float:
+        """The side in mm of a pixel's footprint at a world point."""
+        matrix = self.facing(point).projection
+        return float(matrix[2] @ np.append(point, 1) / np.sqrt(abs(np.linalg.det(matrix[:, :3]))))
+
+    def in_frame(self, frame_to_world: np.ndarray) -> "Camera":
+        """The camera for points given in another frame."""
+        return Camera(self.projection @ frame_to_world, self.size)
+
+
+@dataclass(frozen=True, eq=False)
+class Radiograph:
+    """`pixels[row, column]`, with bone either dark or bright, and the camera that took them."""
+
+    pixels: np.ndarray
+    camera: Camera
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "pixels", np.asarray(self.pixels))
+        if self.pixels.shape != self.camera.size[::-1]:
+            raise InputError(
+                f"the image has shape {self.pixels.shape}, but its camera is for {self.camera.size[1]} rows of "
+                f"{self.camera.size[0]} columns. Give the grey image that was calibrated."
+            )
+        if not np.isfinite(self.pixels).all():
+            raise InputError("the image holds NaN or infinite pixels. Replace them with the background's value.")

@@ -1,0 +1,1 @@
+"""From a label to a clean, evenly meshed surface."""

@@ -1,0 +1,51 @@
+"""Find where a shaft was cut off and closed with a flat lid, which is no part of the bone."""
+
+import numpy as np
+
+from ossa.geometry.cleaning import cleaned
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.polydata import clipped
+from ossa.geometry.topology import Topology, groups
+from ossa.geometry.transforms import dots, unit
+
+_FLAT_COSINE = np.cos(np.radians(1.0))
+# A lid's share of the whole surface: above it lie the faces of boxes, below it the facets of voxels.
+_LID_SHARE = (0.002, 0.1)
+# Depths under the lid, in lid radii: past its rounded rim, and well into the shaft.
+_RIM, _NEAR, _MIDDLE, _FAR = 0.2, 0.3, 1.0, 2.5
+
+
+def without_lids(mesh: Mesh) -> Mesh:
+    """The mesh, open wherever a flat end closes a shaft: the edge of a scan, or the last traced slice."""
+    pairs = Topology(mesh).face_pairs
+    flat = dots(*mesh.face_normals[pairs.T]) > _FLAT_COSINE
+    patch = groups(pairs[flat], len(mesh.faces))
+    shares = np.bincount(patch, mesh.face_areas) / mesh.area
+    opened = mesh
+    for number in np.flatnonzero((shares > _LID_SHARE[0]) & (shares < _LID_SHARE[1])):
+        lid = mesh.part(patch == number)
+        outward = unit(lid.area_vectors.sum(0))
+        radius = _shaft_radius(mesh, lid, outward)
+        if radius is not None:
+            opened = cleaned(clipped(opened, lid.centre - _RIM * radius * outward, -outward))
+    return opened
+
+
+def _shaft_radius(mesh: Mesh, lid: Mesh, outward: np.ndarray) -> float | None:
+    """The radius of the shaft under a flat patch, or None if it does not end one."""
+    depths = (lid.centre - mesh.vertices) @ outward
+    radius = np.sqrt(lid.area / np.pi)
+    if depths.min() < -_RIM * radius or depths.max() < _FAR * radius:
+        return None
+    corners, shadows = depths[mesh.faces], mesh.area_vectors @ outward
+
+    def section(depth: float) -> float:
+        # The faces above a level cast a net shadow as large as the section there.
+        above = (depth - corners.min(1)) / (np.ptp(corners, axis=1) + 1e-9)
+        return float(shadows @ np.clip(above, 0, 1))
+
+    radius = np.sqrt(max(section(_NEAR * radius), 0) / np.pi)
+    near, middle, far = (section(depth * radius) for depth in (_NEAR, _MIDDLE, _FAR))
+    # A dome's section triples between the first two depths, and a vertebral body ends before the third.
+    is_shaft = lid.area > 0.25 * near and 0.7 * near < middle < 1.5 * near and far > 0.6 * near > 0
+    return float(radius) if is_shaft else None
