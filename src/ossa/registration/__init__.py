@@ -1,0 +1,1 @@
+"""Correspondence between subjects: scan to scan, and surface to surface."""

@@ -1,0 +1,130 @@
+"""Cubic B-splines on a lattice that is aligned with the world's axes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import prange
+
+from ossa.compiled import threaded_kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Control points at `origin + spacing * (i, j, k)`. Coefficients have shape (*shape, 3)."""
+
+    origin: np.ndarray
+    spacing: float
+    shape: tuple[int, ...]
+
+    @classmethod
+    def covering(cls, low: np.ndarray, high: np.ndarray, spacing: float) -> "Lattice":
+        """The smallest lattice whose splines are complete throughout a box, centred on it."""
+        cells = np.floor((high - low) / spacing) + 1
+        return cls((low + high - (cells + 2) * spacing) / 2, spacing, tuple(int(n) + 3 for n in cells))
+
+    def weights(self, axis: int, coordinates: np.ndarray, *, slope: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The first of the four control points that reach each coordinate, and their (n, 4) weights."""
+        position = np.clip((coordinates - self.origin[axis]) / self.spacing, 1, self.shape[axis] - 2)
+        first = np.minimum(position.astype(int), self.shape[axis] - 3) - 1
+        powers = np.vander(position - first - 1, 4, increasing=True)
+        return first, (powers[:, :3] * [1, 2, 3] @ _BASIS[1:] / self.spacing if slope else powers @ _BASIS)
+
+    def matrix(self, axis: int, coordinates: np.ndarray) -> np.ndarray:
+        """The weights as a dense (coordinates, control points) matrix."""
+        first, weights = self.weights(axis, coordinates)
+        matrix = np.zeros((len(coordinates), self.shape[axis]), np.float32)
+        np.put_along_axis(matrix, first[:, None] + np.arange(4), weights, axis=1)
+        return matrix
+
+    def evaluate(self, coefficients: np.ndarray, points: np.ndarray, *, slope_axis: int = -1) -> np.ndarray:
+        """The spline at any (n, 3) points, or its derivative along one axis."""
+        (i, along_x), (j, along_y), (k, along_z) = (
+            self.weights(axis, points[:, axis], slope=axis == slope_axis) for axis in range(3)
+        )
+        windows = np.lib.stride_tricks.sliding_window_view(coefficients, (4, 4, 4), axis=(0, 1, 2))
+        planes = windows[i, j, k].reshape(len(points), -1, 4) @ along_z[:, :, None].astype(coefficients.dtype)
+        lines = planes.reshape(len(points), -1, 4) @ along_y[:, :, None]
+        return (lines.reshape(len(points), -1, 4) @ along_x[:, :, None])[..., 0]
+
+    def halved(self) -> "Lattice":
+        """The lattice of half the spacing over the same box."""
+        return Lattice(self.origin + self.spacing / 2, self.spacing / 2, tuple(2 * n - 3 for n in self.shape))
+
+
+# Row p holds the coefficients of t^p in the four cubic weights.
+_BASIS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
+
+
+def subdivided(coefficients: np.ndarray) -> np.ndarray:
+    """The very same spline's coefficients on `Lattice.halved()`."""
+    for axis in range(3):
+        coarse = np.moveaxis(coefficients, axis, 0)
+        fine = np.empty((2 * len(coarse) - 3, *coarse.shape[1:]), coarse.dtype)
+        fine[0::2] = (coarse[:-1] + coarse[1:]) / 2
+        fine[1::2] = (coarse[:-2] + 6 * coarse[1:-1] + coarse[2:]) / 8
+        coefficients = np.moveaxis(fine, 0, axis)
+    return np.ascontiguousarray(coefficients)
+
+
+class GridSpline:
+    """A lattice's splines at the chosen nodes of a regular grid, where they separate by axis.
+
+    Two axes are small matrix products; the last costs four multiplications a value.
+    """
+
+    def __init__(self, lattice: Lattice, axes: list[np.ndarray], chosen: np.ndarray) -> None:
+        self.lattice = lattice
+        self._along_x, self._along_y = lattice.matrix(0, axes[0]), lattice.matrix(1, axes[1])
+        first, weights = lattice.weights(2, axes[2])
+        self._first, self._weights = first.astype(np.uint32), weights.astype(np.float32)
+        self._levels = np.nonzero(chosen)[2].astype(np.uint32)
+        self._column_starts = np.r_[0, np.cumsum(chosen.sum(2))].astype(np.uint32)
+
+    def values(self, coefficients: np.ndarray) -> np.ndarray:
+        """(3, samples) values of the spline."""
+        planes = self._along_x @ coefficients.reshape(len(coefficients), -1)
+        columns = self._along_y @ planes.reshape(len(planes), self.lattice.shape[1], -1)
+        values = np.empty((3, len(self._levels)), np.float32)
+        _read_columns(columns.reshape(-1, columns.shape[2]), *self._layout(), values)
+        return values
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """The transpose of `values`: each control point's weighted sum of (3, samples) values."""
+        columns = np.zeros((len(self._column_starts) - 1, 3 * self.lattice.shape[2]), np.float32)
+        _add_to_columns(columns, *self._layout(), values)
+        planes = self._along_y.T @ columns.reshape(len(self._along_x), len(self._along_y), -1)
+        return (self._along_x.T @ planes.reshape(len(planes), -1)).reshape(*self.lattice.shape, 3)
+
+    def _layout(self) -> tuple[np.ndarray, ...]:
+        return self._column_starts, self._levels, self._first, self._weights
+
+
+@threaded_kernel
+def _read_columns(
+    columns: np.ndarray, starts: np.ndarray, levels: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
+    for column in prange(len(columns)):
+        for sample in range(starts[column], starts[column + 1]):
+            level = levels[sample]
+            x = y = z = np.float32(0)
+            for tap in range(4):
+                at, weight = 3 * (first[level] + tap), weights[level, tap]
+                x += weight * columns[column, at]
+                y += weight * columns[column, at + 1]
+                z += weight * columns[column, at + 2]
+            out[0, sample], out[1, sample], out[2, sample] = x, y, z
+
+
+@threaded_kernel
+def _add_to_columns(
+    columns: np.ndarray, starts: np.ndarray, levels: np.ndarray, first: np.ndarray, weights: np.ndarray, values: np.ndarray
+) -> None:
+    for column in prange(len(columns)):
+        for sample in range(starts[column], starts[column + 1]):
+            level = levels[sample]
+            x, y, z = values[0, sample], values[1, sample], values[2, sample]
+            for tap in range(4):
+                at, weight = 3 * (first[level] + tap), weights[level, tap]
+                columns[column, at] += weight * x
+                columns[column, at + 1] += weight * y
+                columns[column, at + 2] += weight * z

@@ -1,0 +1,56 @@
+"""A scan's intensities as the registration sees them: between 0 and 1, at a chosen sharpness."""
+
+import numpy as np
+from scipy import ndimage
+
+from ossa.errors import InputError
+from ossa.geometry.transforms import affine
+from ossa.geometry.volume import Volume
+
+_WINDOW_PERCENTILES = (1.0, 99.5)
+# The blur that a voxel's own extent gives, as a Gaussian's width in voxels.
+_VOXEL_BLUR = 0.4
+# The window reaches this share as far below the commonest tissue as it reaches above.
+_FLOOR_DEPTH = 1.0
+
+
+def reduced(scan: Volume, finest: float) -> Volume:
+    """The scan in float32, with whole blocks of voxels averaged where they are finer than `finest` mm."""
+    factors = np.clip((finest / scan.spacing).astype(int), 1, np.array(scan.shape) // 2)
+    shape = np.array(scan.shape) // factors
+    total = np.zeros(shape, np.float32)
+    for offset in np.ndindex(*factors):
+        total += scan.voxels[tuple(slice(o, n * f, f) for o, n, f in zip(offset, shape, factors, strict=True))]
+    return Volume(total / np.float32(factors.prod()), scan.index_to_world @ affine(np.diag(factors), (factors - 1) / 2))
+
+
+def windowed(scan: Volume) -> Volume:
+    """The scan scaled to 0..1 by its own statistics, so that its unit and offset do not matter.
+
+    Air, padding and NaN fall under the window: their great contrast says nothing about bone.
+    """
+    values = scan.voxels.ravel()[:: 1 + scan.voxels.size // 100_000]
+    values = values[np.isfinite(values)]
+    if not len(values) or values.min() == values.max():
+        raise InputError("the scan is blank: all its voxels are alike. Export it again.")
+    low, high = np.percentile(values, _WINDOW_PERCENTILES)
+    if low == high:
+        low, high = values.min(), values.max()
+    low = max(low, _tissue_floor(values, high))
+    voxels = np.clip((np.nan_to_num(scan.voxels, nan=low) - np.float32(low)) / np.float32(high - low), 0, 1)
+    return Volume(voxels.astype(np.float32), scan.index_to_world)
+
+
+def _tissue_floor(values: np.ndarray, high: float) -> float:
+    """A value well under soft tissue's and over air's, however much of the scan is air."""
+    # Padding is one value at the very bottom; what is left may still be mostly air.
+    values = values[values > values.min()]
+    body = values[values > (np.percentile(values, _WINDOW_PERCENTILES[0]) * 3 + high) / 4]
+    tissue = np.median(body) if len(body) else high
+    return tissue - _FLOOR_DEPTH * (high - tissue) if tissue < high else -np.inf
+
+
+def blurred(scan: Volume, sigma: float) -> Volume:
+    """The scan smoothed until its blur is `sigma` mm, counting what its voxels already have."""
+    widths = np.sqrt(np.maximum((sigma / scan.spacing) ** 2 - _VOXEL_BLUR**2, 0))
+    return Volume(ndimage.gaussian_filter(scan.voxels, widths, mode="nearest", truncate=2.5), scan.index_to_world)

@@ -1,0 +1,116 @@
+"""Match a template's mesh to another surface, vertex by vertex, and judge the result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ossa.compiled import serial_blas
+from ossa.geometry.closest import Closest, SurfaceIndex
+from ossa.geometry.mesh import Mesh
+from ossa.registration.elastic import ElasticMesh, Gaps, Goal
+from ossa.registration.rough_pose import Cloud, rough_poses
+from ossa.registration.untangling import folded_faces, untangled
+from ossa.template.remeshing import remeshed
+from ossa.verdict import Judged
+
+_COARSE_VERTICES = 1500
+# Stages of (reach in edges, iterations). The first also decides between poses.
+_STIFF, _COARSE = (6.0, 7), ((4.0, 6), (2.5, 6), (1.5, 8), (1.0, 8), (0.6, 5))
+_FINE = ((1.5, 3), (0.8, 3), (0.4, 4))
+# Poses within this ratio of the best rough mismatch get a stiff fit.
+_CONTENDING = 1.25
+# Mirroring leaves at most 0.55 of the gap on femurs of the other side, and at least 0.98 on vertebrae.
+_CLEARLY_BETTER = 0.75
+_MOST_SIZE_RATIO, _LEAST_COVERED = 5.0, 0.5
+# Largest gaps, as shares of the bone's size, after the stiff stage and at the end.
+_MOST_STIFF_GAP, _MOST_GAP = 0.035, 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceTemplate:
+    """A template at two resolutions, prepared once for any number of subjects."""
+
+    fine: ElasticMesh
+    coarse: ElasticMesh
+    fine_on_coarse: Closest
+    cloud: Cloud
+
+    @classmethod
+    def of(cls, mesh: Mesh) -> "SurfaceTemplate":
+        """`mesh` is even, as `remeshed` leaves it."""
+        coarse = remeshed(mesh, _COARSE_VERTICES) if len(mesh.vertices) > _COARSE_VERTICES else mesh
+        ties = SurfaceIndex(coarse).closest(mesh.vertices, mesh.vertex_normals, coarse.edge_length / 2)
+        return cls(ElasticMesh(mesh), ElasticMesh(coarse), ties, Cloud.of(mesh))
+
+    def refined(self, coarse: Mesh) -> Mesh:
+        """The fine mesh, deformed as the coarse one was."""
+        ties, moves = self.fine_on_coarse, coarse.vertices - self.coarse.mesh.vertices
+        moves = coarse.interpolate(moves, ties.faces, ties.weights)
+        for _ in range(4):
+            moves = (moves + self.fine.topology.neighbour_mean @ moves) / 2
+        return self.fine.mesh.with_vertices(self.fine.mesh.vertices + moves)
+
+
+@dataclass(frozen=True, eq=False)
+class Match(Judged):
+    """The template's mesh on the subject, facing outward, and the RMS `gap` in mm left between them."""
+
+    mesh: Mesh
+    mirrored: bool
+    gap: float
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    """The subject is brought into the template's frame and scale, where all the work is done."""
+
+    template_to_subject: np.ndarray
+    mirrored: bool
+    goal: Goal
+    coarse: Mesh
+    gaps: Gaps
+
+
+@serial_blas
+def match_surface(template: SurfaceTemplate, subject: Mesh) -> Match:
+    """Find the pose and side of a clean surface, then deform the template on to it."""
+    attempt = _best_attempt(template, subject)
+    mesh = attempt.coarse
+    for reach, iterations in _COARSE:
+        mesh = template.coarse.drawn(mesh, attempt.goal, reach=reach, iterations=iterations)
+    mesh = untangled(template.refined(mesh), template.fine.topology)
+    for reach, iterations in _FINE:
+        mesh = template.fine.drawn(mesh, attempt.goal, reach=reach, iterations=iterations)
+        mesh = untangled(mesh, template.fine.topology)
+    gaps, matched = template.fine.gaps(mesh, attempt.goal), mesh.transformed(attempt.template_to_subject)
+    reasons = tuple(_doubts(template, subject, attempt.gaps, gaps, mesh))
+    return Match(matched, attempt.mirrored, gaps.rms * matched.size / mesh.size, reasons=reasons)
+
+
+def _best_attempt(template: SurfaceTemplate, subject: Mesh) -> _Attempt:
+    cloud = Cloud.of(subject)
+    poses = [pose for side in (False, True) for pose in rough_poses(template.cloud, cloud, mirrored=side)]
+    least, attempts = min(pose.mismatch for pose in poses), []
+    for pose in poses:
+        if pose.mismatch <= _CONTENDING * least:
+            aligned = subject.transformed(np.linalg.inv(pose.template_to_subject))
+            goal = Goal.of(aligned, len(template.fine.mesh.vertices))
+            coarse = template.coarse.drawn(template.coarse.mesh, goal, reach=_STIFF[0], iterations=_STIFF[1])
+            gaps = template.coarse.gaps(coarse, goal)
+            attempts.append(_Attempt(pose.template_to_subject, pose.mirrored, goal, coarse, gaps))
+    return min(attempts, key=lambda attempt: attempt.gaps.rms / (_CLEARLY_BETTER if attempt.mirrored else 1))
+
+
+def _doubts(template: SurfaceTemplate, subject: Mesh, stiff: Gaps, final: Gaps, mesh: Mesh) -> Iterator[str]:
+    size = template.fine.mesh.size
+    if abs(np.log(subject.size / size)) > np.log(_MOST_SIZE_RATIO):
+        yield f"It is {subject.size / size:.3g} times the template's size. Its unit is probably not mm."
+    elif stiff.rms > _MOST_STIFF_GAP * size:
+        yield "Its shape is far from the template's. It may be another bone, or only a piece of this one."
+    elif final.rms > _MOST_GAP * size + 0.15 * mesh.edge_length:
+        yield "The template could not follow its surface everywhere. It may have extra parts or inner walls."
+    if final.covered < _LEAST_COVERED:
+        yield f"It covers only {final.covered:.0%} of the template; the rest is a guess."
+    if folds := np.count_nonzero(folded_faces(mesh, template.fine.topology)):
+        yield f"{folds} triangles of the matched mesh are folded."

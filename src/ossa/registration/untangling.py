@@ -1,0 +1,31 @@
+"""Find and flatten the triangles that a deformation has folded over."""
+
+import numpy as np
+
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.topology import Topology
+from ossa.geometry.transforms import dots
+
+_ROUNDS, _ROUNDS_A_RING = 60, 8
+
+
+def folded_faces(mesh: Mesh, topology: Topology) -> np.ndarray:
+    """Whether each face turns more than a right angle from a neighbour."""
+    creased = topology.face_pairs[dots(*mesh.face_normals.take(topology.face_pairs.T, axis=0)) < 0.02]
+    return np.bincount(creased.ravel(), minlength=len(mesh.faces)) > 0
+
+
+def untangled(mesh: Mesh, topology: Topology) -> Mesh:
+    """Smooth round the folds, ever more widely, until none is left. The rest does not move."""
+    for number in range(_ROUNDS):
+        folded = folded_faces(mesh, topology)
+        if not folded.any():
+            break
+        loose = np.bincount(mesh.faces[folded].ravel(), minlength=len(mesh.vertices)) > 0
+        for _ in range(number // _ROUNDS_A_RING):
+            loose = topology.adjacency @ loose > 0
+        vertices, rows = mesh.vertices.copy(), topology.neighbour_mean[loose]
+        for _ in range(2):
+            vertices[loose] = (vertices[loose] + rows @ vertices) / 2
+        mesh = mesh.with_vertices(vertices)
+    return mesh
