@@ -1,0 +1,1 @@
+"""From many subjects to one model."""

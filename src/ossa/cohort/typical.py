@@ -1,0 +1,49 @@
+"""Choose the surface that will serve as the template."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ossa.cohort.subjects import bone_surface
+from ossa.errors import InputError
+from ossa.geometry.topology import Topology
+from ossa.io.labels import Segment
+from ossa.io.sources import Source
+from ossa.progress import Progress
+from ossa.registration.rough_pose import Cloud, rough_poses
+
+# More subjects than this add nothing to the choice but time.
+_CANDIDATES = 40
+_SIDE_VOTERS = 7
+_OTHER_SIDE_RATIO = 0.85
+
+
+def most_typical(sources: Mapping[str, Source], segment: Segment, progress: Progress) -> str:
+    """The subject of the usual side and number of tunnels whose proportions are nearest the median."""
+    clouds, measures, tunnels, errors = {}, [], [], []
+    spread_out = sorted(enumerate(sources), key=lambda pair: pair[0] % (1 + len(sources) // _CANDIDATES))
+    for _, name in spread_out:
+        progress("Choosing a template", len(clouds), min(len(sources), _CANDIDATES))
+        try:
+            surface = bone_surface(sources[name], segment)
+        except InputError as error:
+            errors.append(error)
+            continue
+        clouds[name] = cloud = Cloud.of(surface)
+        measures.append(np.log([surface.size, *(cloud.spreads + 1e-9)]))
+        tunnels.append(Topology(surface).euler_number)
+        if len(clouds) == _CANDIDATES:
+            break
+    if not clouds:
+        raise errors[0]
+    progress("Choosing a template", len(clouds), len(clouds))
+    oddness = np.abs(measures - np.median(measures, axis=0)).sum(1)
+    unusual = np.array(tunnels) != sorted(tunnels)[len(tunnels) // 2]
+    first, *others = (list(clouds)[n] for n in np.lexsort((oddness, unusual))[:_SIDE_VOTERS])
+    other_side = [name for name in others if _of_other_side(clouds[first], clouds[name])]
+    return other_side[0] if 2 * len(other_side) > len(others) + 1 else first
+
+
+def _of_other_side(first: Cloud, second: Cloud) -> bool:
+    plain, mirrored = (rough_poses(first, second, mirrored=side)[0].mismatch for side in (False, True))
+    return mirrored < _OTHER_SIDE_RATIO * plain

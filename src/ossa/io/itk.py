@@ -1,0 +1,85 @@
+"""The files that SimpleITK reads and writes for us."""
+
+import math
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.geometry.transforms import affine
+from ossa.io.frames import to_millimetres
+from ossa.registration.warp import Warp
+
+MAX_VOXELS = 2**30
+_STDERR_LOCK = Lock()
+
+
+class ItkImage(NamedTuple):
+    """`voxels[i, j, k]`, with a last axis for layers or colours if there are several."""
+
+    voxels: np.ndarray
+    index_to_world: np.ndarray
+    header: dict[str, str]
+
+
+def check_voxel_count(shape: Sequence[int]) -> None:
+    if math.prod(int(n) for n in shape) > MAX_VOXELS:
+        raise InputError(f"it has {' x '.join(map(str, shape))} voxels, over the limit of 1024^3. Crop it first.")
+
+
+def read_with_itk(file: Path, image_io: str = "") -> ItkImage:
+    import SimpleITK as sitk
+
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(file))
+    reader.SetImageIO(image_io)
+    with _quiet():
+        reader.ReadImageInformation()
+        check_voxel_count((*reader.GetSize(), reader.GetNumberOfComponents()))
+        if reader.GetDimension() != 3:
+            raise InputError(f"it has {reader.GetDimension()} axes, not 3. Export a single 3D volume.")
+        image = reader.Execute()
+    header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    linear = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
+    to_world = to_millimetres(_nrrd_unit(file)) @ affine(linear, np.array(image.GetOrigin()))
+    return ItkImage(sitk.GetArrayFromImage(image).swapaxes(0, 2), to_world, header)
+
+
+def write_transform(warp: Warp, file: Path) -> None:
+    """Write an ITK transform that takes points of the template to the target."""
+    import SimpleITK as sitk
+
+    lattice, spline = warp.lattice, sitk.BSplineTransform(3)
+    spline.SetFixedParameters([*lattice.shape, *lattice.origin, *[lattice.spacing] * 3, *np.eye(3).ravel()])
+    spline.SetParameters(warp.coefficients.T.ravel().tolist())
+    linear = sitk.AffineTransform(warp.affine[:3, :3].ravel().tolist(), warp.affine[:3, 3].tolist())
+    # ITK applies the last transform first.
+    sitk.WriteTransform(sitk.CompositeTransform([linear, spline]), str(file))
+
+
+def _nrrd_unit(file: Path) -> str:
+    """The `space units` field, which ITK passes over."""
+    with file.open("rb") as stream:
+        found = re.match(rb'(?s)NRRD.*?\nspace units: *"(\w+)"', stream.read(4096))
+    return found[1].decode() if found else "mm"
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """ITK's readers print their complaints as well as raising them, below Python's `sys.stderr`."""
+    with _STDERR_LOCK, Path(os.devnull).open("w") as nowhere:
+        sys.stderr.flush()
+        original = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)

@@ -1,0 +1,103 @@
+"""STL, PLY, OBJ, VTK and VTP surfaces."""
+
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.geometry.cleaning import joined, welded
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.polydata import from_polydata, to_polydata
+from ossa.io.files import MESH_SUFFIXES, FilePath, check_replaceable, reading, suffix_of, writing
+from ossa.io.frames import RAS_TO_LPS
+
+MAX_MESH_BYTES = 1 << 30
+_HEADER_BYTES = 1024
+# The frame is marked as 3D Slicer marks it.
+_MARK = "Written by ossa. SPACE=LPS"
+_WRITABLE = (".ply", ".stl", ".obj", ".vtk")
+
+
+def read_mesh(path: FilePath) -> Mesh:
+    """The triangles of a file, in LPS unless it is marked `SPACE=RAS`. Vertices keep their order."""
+    with reading(path, "a mesh") as file:
+        suffix = suffix_of(file)
+        if suffix not in MESH_SUFFIXES:
+            raise InputError(f"a mesh's name must end in one of {', '.join(MESH_SUFFIXES)}.")
+        if file.stat().st_size > MAX_MESH_BYTES:
+            raise InputError(f"it is larger than {MAX_MESH_BYTES >> 30} GiB. Decimate it first.")
+        mesh = _read_vtk(file) if suffix in (".vtk", ".vtp") else _read_with_trimesh(file, suffix)
+        if not mesh.area > 0:
+            raise InputError("the mesh has no area. Export a surface of triangles.")
+        return mesh.transformed(RAS_TO_LPS) if b"SPACE=RAS" in _header(file) else mesh
+
+
+def check_mesh_output(path: FilePath) -> None:
+    if suffix_of(Path(path)) not in _WRITABLE:
+        raise InputError(f"{path}: a mesh's name must end in one of {', '.join(_WRITABLE)}.")
+    check_replaceable(Path(path), _is_ours)
+
+
+def write_mesh(mesh: Mesh, path: FilePath, *, vertex_values: Mapping[str, np.ndarray] | None = None) -> None:
+    """Write PLY, STL, OBJ or VTK, marked as LPS. Only PLY keeps `vertex_values`."""
+    check_mesh_output(path)
+    with writing(path, _is_ours) as file:
+        if suffix_of(file) == ".vtk":
+            to_polydata(mesh).save(file)
+            first, _, rest = file.read_bytes().split(b"\n", 2)
+            file.write_bytes(b"\n".join([first, _MARK.encode(), rest]))
+        else:
+            file.write_bytes(_exported(mesh, suffix_of(file), vertex_values or {}))
+
+
+def _read_with_trimesh(file: Path, suffix: str) -> Mesh:
+    import trimesh
+
+    # VTK's reader crashes the process on a cut-off PLY. From memory, no texture file is looked for.
+    options = {"process": False, "maintain_order": True, "fix_texture": False, "skip_materials": True}
+    scene = trimesh.load_scene(io.BytesIO(file.read_bytes()), file_type=suffix[1:], **options)
+    parts = [Mesh(part.vertices, part.faces) for part in scene.geometry.values() if len(getattr(part, "faces", ()))]
+    if not parts:
+        raise InputError("it holds no triangles. It may be cut off, or hold only points; export a surface.")
+    return welded(joined(parts)) if suffix == ".stl" else joined(parts)
+
+
+def _read_vtk(file: Path) -> Mesh:
+    import pyvista
+    from vtkmodules.vtkCommonCore import vtkLogger
+
+    vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
+    # VTK only warns of a cut-off file, and hands back rubbish.
+    with pyvista.VtkErrorCatcher(send_to_logging=False) as catcher:
+        data = pyvista.read(file)
+    if catcher.events:
+        raise InputError("it is damaged or cut off. Export it again.")
+    if not isinstance(data, pyvista.PolyData):
+        raise InputError(f"it holds {type(data).__name__}, not a surface. Export it as polygon data.")
+    mesh = from_polydata(data)
+    marked_ras = "SPACE" in data.field_data and data.field_data["SPACE"][0] == "RAS"
+    return mesh.transformed(RAS_TO_LPS) if marked_ras and b"SPACE=RAS" not in _header(file) else mesh
+
+
+def _exported(mesh: Mesh, suffix: str, vertex_values: Mapping[str, np.ndarray]) -> bytes:
+    import trimesh
+
+    values = {name: np.asarray(column, np.float32) for name, column in vertex_values.items()}
+    surface = trimesh.Trimesh(mesh.vertices, mesh.faces, vertex_attributes=values, process=False)
+    if suffix == ".obj":
+        return surface.export(file_type="obj", header=_MARK).encode()
+    if suffix == ".stl":
+        return _MARK.encode().ljust(80) + surface.export(file_type="stl")[80:]
+    return re.sub(rb"comment .*", b"comment " + _MARK.encode(), surface.export(file_type="ply"), count=1)
+
+
+def _header(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(_HEADER_BYTES)
+
+
+def _is_ours(file: Path) -> bool:
+    return _MARK.encode() in _header(file)

@@ -1,0 +1,77 @@
+"""`model.h5`: Statismo's layout 0.9, with what is ours under `/ossa`."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.geometry.mesh import Mesh
+from ossa.io.files import FilePath, reading, writing
+from ossa.model.learning import principal_modes
+from ossa.model.shape_model import ShapeModel
+from ossa.version import __version__
+
+FORMAT_VERSION = 1
+MAX_BASIS_VALUES = 2**28
+
+
+def save_model(model: ShapeModel, path: FilePath) -> None:
+    """Write a model. It holds no subject's name, path or own shape."""
+    with writing(path, _is_ours) as file, h5py.File(file, "w") as store:
+        store["version/majorVersion"], store["version/minorVersion"] = np.int32(0), np.int32(9)
+        store["model/mean"] = model.mean.vertices.astype(np.float32).ravel()
+        store["model/pcaBasis"] = model.basis.astype(np.float32).reshape(model.mean.vertices.size, model.mode_count)
+        store["model/pcaVariance"] = model.variances.astype(np.float32)
+        store["model/noiseVariance"] = np.float32(0)
+        store["representer/points"] = model.mean.vertices.T.astype(np.float32)
+        store["representer/cells"] = model.mean.faces.T.astype(np.int32)
+        for name, text in (("name", "itkStandardMeshRepresenter"), ("datasetType", "POLYGON_MESH"), ("version", "0.1")):
+            store["representer"].attrs[name] = np.bytes_(text)
+        store["modelinfo/build-time"] = np.bytes_(datetime.now(UTC).date().isoformat())
+        store["modelinfo/scores"] = np.zeros((1, 1), np.float32)  # Statismo's mark for "no scores"
+        ours = store.create_group("ossa").attrs
+        ours.update(format_version=FORMAT_VERSION, written_by=__version__, frame="LPS", unit="mm")
+        if model.alignment is not None:
+            ours["alignment"] = model.alignment
+        if model.subject_count is not None:
+            ours["subject_count"] = model.subject_count
+
+
+def load_model(path: FilePath) -> ShapeModel:
+    """Read a model of ours, or a Statismo 0.9 surface model, which is taken to be in mm."""
+    with reading(path, "a shape model") as file, h5py.File(file, "r") as store:
+        ours = dict(store["ossa"].attrs) if "ossa" in store else {}
+        if ours.get("format_version", 0) > FORMAT_VERSION:
+            raise InputError(
+                f"it has format version {ours['format_version']}, and this ossa reads up to {FORMAT_VERSION}. "
+                "Upgrade ossa."
+            )
+        _check_layout(store)
+        mean = Mesh(store["model/mean"][()].reshape(-1, 3), store["representer/cells"][()].T)
+        basis, variances = store["model/pcaBasis"][()].astype(float), store["model/pcaVariance"][()].astype(float)
+        if not ours:  # other programs' modes need not be orthonormal
+            basis, variances = principal_modes(basis[:, variances > 0] * np.sqrt(variances[variances > 0]))
+        count = int(ours["subject_count"]) if "subject_count" in ours else None
+        basis = basis.reshape(len(mean.vertices), 3, len(variances))
+        return ShapeModel(mean, basis, variances, ours.get("alignment"), count)
+
+
+def _check_layout(store: Any) -> None:
+    for name in ("model/mean", "model/pcaBasis", "model/pcaVariance", "representer/cells", "version/minorVersion"):
+        if name not in store:
+            raise InputError(f"it has no /{name}. Give a model from `ossa build`, or a Statismo 0.9 surface model.")
+        if store[name].size > MAX_BASIS_VALUES:
+            raise InputError(f"/{name} has more than {MAX_BASIS_VALUES} values. Use fewer vertices or modes.")
+    version = tuple(int(np.ravel(store[f"version/{part}Version"][()])[0]) for part in ("major", "minor"))
+    if version < (0, 9):
+        raise InputError(f"it has Statismo's layout {version[0]}.{version[1]}. Save it again in layout 0.9.")
+
+
+def _is_ours(file: Path) -> bool:
+    if not h5py.is_hdf5(file):
+        return False
+    with h5py.File(file, "r") as store:
+        return "ossa" in store

@@ -1,0 +1,73 @@
+"""A command's output folder, in which only ossa's own earlier files may be replaced."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ossa.errors import InputError
+from ossa.io.files import FilePath, check_replaceable, reading, staging
+
+# Lists the command that wrote here, and the checksums of what it wrote.
+_MANIFEST = ".ossa-files.json"
+
+
+class OutputFolder:
+    """Refuses at once, before any long work, if one of the `expected` files could not be written."""
+
+    def __init__(self, path: FilePath, command: str, expected: Iterable[str] = ()) -> None:
+        self.path, self._command = Path(path), command
+        blocker = next(place for place in (self.path, *self.path.absolute().parents) if place.exists())
+        if not blocker.is_dir():
+            raise InputError(f"{blocker}: it is a file, but the output needs a folder. Choose another name.")
+        self._written = self._read_manifest()
+        self._check(expected)
+
+    @contextmanager
+    def filling(self) -> Iterator[Path]:
+        """A folder to write in. Its files replace the last run's when the block ends without an error."""
+        with staging(self.path) as folder:
+            yield folder
+            new = {
+                file.relative_to(folder).as_posix(): [_checksum(file)] for file in folder.rglob("*") if file.is_file()
+            }
+            self._check(new)
+            stale = [self.path / name for name in self._written.keys() - new.keys()]
+            # Should we be stopped midway, old and new files are both still known as ours.
+            self._record({name: new.get(name, []) + self._written.get(name, []) for name in new | self._written}, folder)
+            for name in sorted(new, key=lambda name: name == "summary.json"):
+                (self.path / name).parent.mkdir(exist_ok=True)
+                (folder / name).replace(self.path / name)
+            for file in stale:
+                if file.is_file() and self._is_ours(file):
+                    file.unlink()
+            self._record(new, folder)
+
+    def _read_manifest(self) -> dict[str, list[str]]:
+        if not (self.path / _MANIFEST).exists():
+            return {}
+        with reading(self.path / _MANIFEST, "ossa's list of its files") as path:
+            manifest = json.loads(path.read_bytes())
+            command, files = manifest["command"], dict(manifest["files"])
+        present = {file.relative_to(self.path).as_posix() for depth in ("*", "*/*") for file in self.path.glob(depth)}
+        files = {name: checksums for name, checksums in files.items() if name in present}
+        if files and command != self._command:
+            raise InputError(f"{self.path}: it holds the results of `ossa {command}`. Choose another folder.")
+        return files
+
+    def _check(self, names: Iterable[str]) -> None:
+        for name in names:
+            check_replaceable(self.path / name, self._is_ours)
+
+    def _is_ours(self, file: Path) -> bool:
+        return _checksum(file) in self._written.get(file.relative_to(self.path).as_posix(), [])
+
+    def _record(self, files: dict[str, list[str]], folder: Path) -> None:
+        (folder / _MANIFEST).write_text(json.dumps({"command": self._command, "files": files}, indent=1))
+        (folder / _MANIFEST).replace(self.path / _MANIFEST)
+
+
+def _checksum(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,98 @@
+"""Inputs that may be a path or an object, and folders of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ossa.errors import InputError
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.volume import Volume
+from ossa.io.dicom import is_dicom
+from ossa.io.files import MESH_SUFFIXES, VOLUME_SUFFIXES, FilePath, stem_of, suffix_of
+from ossa.io.labels import Segment, chosen_segment, read_label
+from ossa.io.meshes import read_mesh
+from ossa.io.volumes import read_volume
+from ossa.template.label_surface import label_surface
+
+Source = FilePath | Volume | Mesh
+
+MAX_SUBJECTS = 5000
+
+
+def is_mesh(source: Source) -> bool:
+    return isinstance(source, Mesh) or (not isinstance(source, Volume) and suffix_of(Path(source)) in MESH_SUFFIXES)
+
+
+def describe_source(source: Source) -> str:
+    return f"the {type(source).__name__.lower()} given" if isinstance(source, Volume | Mesh) else str(source)
+
+
+def same_source(first: Source | None, second: Source | None) -> bool:
+    if first is None or second is None or isinstance(first, Volume | Mesh) or isinstance(second, Volume | Mesh):
+        return first is second
+    return Path(first).resolve() == Path(second).resolve()
+
+
+def as_scan(source: Source) -> Volume:
+    if isinstance(source, Mesh) or is_mesh(source):
+        raise InputError(f"{describe_source(source)}: it is a mesh, but a scan is needed here.")
+    return source if isinstance(source, Volume) else read_volume(source)
+
+
+def as_surface(source: Source, segment: Segment = None) -> Mesh:
+    """A mesh as it is, or the surface of a label."""
+    if isinstance(source, Mesh):
+        return source
+    if isinstance(source, Volume):
+        return label_surface(chosen_segment(source, segment))
+    return read_mesh(source) if is_mesh(source) else label_surface(read_label(source, segment))
+
+
+def named_subjects(inputs: Source | Iterable[Source], *, leave_out: Source | None = None) -> dict[str, Source]:
+    """Each scan, label or mesh once, under a name of its own. Folders are opened; one of DICOM is one scan."""
+    found: dict[object, Source] = {}
+    for position, given in enumerate([inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else inputs):
+        if isinstance(given, Volume | Mesh):
+            found[position] = given
+            continue
+        if not Path(given).exists():
+            raise InputError(f"{given}: there is no such file or folder. Check the path.")
+        paths = list(_subjects_in(Path(given)))
+        if not paths:
+            raise InputError(f"{given}: it holds no scan, label or mesh that ossa reads. Check the folder.")
+        found |= {path.resolve(): path for path in paths if not same_source(path, leave_out)}
+    if len(found) > MAX_SUBJECTS:
+        raise InputError(f"there are {len(found)} subjects, over the limit of {MAX_SUBJECTS}. Choose fewer.")
+    return dict(zip(_names(list(found.values())), found.values(), strict=True))
+
+
+def _subjects_in(path: Path, *, nested: bool = False) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    known = [entry for entry in entries if entry.is_file() and suffix_of(entry) in VOLUME_SUFFIXES + MESH_SUFFIXES]
+    if any(entry not in known and entry.name != "DICOMDIR" and is_dicom(entry) for entry in entries):
+        yield path
+        return
+    # Deeper down only DICOM is looked for: other files there may be labels, or an earlier run's results.
+    yield from [] if nested else known
+    for entry in entries:
+        if entry.is_dir() and not (nested and entry.is_symlink()):
+            yield from _subjects_in(entry, nested=True)
+
+
+def _names(sources: list[Source]) -> list[str]:
+    """File names less their extensions; where two are alike, with their folders' names or a number."""
+    plain = [stem_of(source) if isinstance(source, Path) else f"subject{n + 1}" for n, source in enumerate(sources)]
+    counts, names, taken = Counter(name.casefold() for name in plain), [], set()
+    for name, source in zip(plain, sources, strict=True):
+        if counts[name.casefold()] > 1 and isinstance(source, Path):
+            name = f"{source.absolute().parent.name}_{name}"
+        unique, number = name, 1
+        while unique.casefold() in taken or (unique != name and unique.casefold() in counts):
+            number += 1
+            unique = f"{name}-{number}"
+        taken.add(unique.casefold())
+        names.append(unique)
+    return names

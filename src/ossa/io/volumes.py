@@ -1,0 +1,69 @@
+"""NIfTI, NRRD and MetaImage volumes, and the way to DICOM."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.geometry.volume import Volume
+from ossa.io.files import VOLUME_SUFFIXES, FilePath, reading, suffix_of, writing
+from ossa.io.frames import RAS_TO_LPS, to_millimetres
+from ossa.io.itk import check_voxel_count, read_with_itk
+
+_NIFTI = (".nii", ".nii.gz")
+_MARK = b"Written by ossa"
+
+
+def read_volume(path: FilePath) -> Volume:
+    """A scan from NIfTI, NRRD, MetaImage, or a folder of DICOM slices. Nothing else of its header is kept."""
+    from ossa.io.dicom import is_dicom, read_dicom
+
+    with reading(path, "a scan") as file:
+        if file.is_dir() or (suffix_of(file) not in VOLUME_SUFFIXES and is_dicom(file)):
+            return read_dicom(file)
+        if suffix_of(file) not in VOLUME_SUFFIXES:
+            raise InputError(f"a scan is a DICOM folder, or its name ends in one of {', '.join(VOLUME_SUFFIXES)}.")
+        return _read_nifti(file) if suffix_of(file) in _NIFTI else Volume(*read_with_itk(file)[:2])
+
+
+def write_volume(volume: Volume, path: FilePath) -> None:
+    """Write NIfTI, with the full affine."""
+    import nibabel
+
+    if suffix_of(Path(path)) not in _NIFTI:
+        raise InputError(f"{path}: a volume's name must end in .nii or .nii.gz.")
+    voxels = volume.voxels.astype(np.uint8) if volume.voxels.dtype == bool else volume.voxels
+    image = nibabel.Nifti1Image(voxels, RAS_TO_LPS @ volume.index_to_world, dtype=voxels.dtype)
+    image.set_qform(image.affine, "scanner")
+    image.set_sform(RAS_TO_LPS @ volume.index_to_world, "scanner")
+    image.header.set_xyzt_units("mm")
+    image.header["descrip"] = _MARK
+    with writing(path, _is_ours) as file:
+        nibabel.save(image, file)
+
+
+def _read_nifti(file: Path) -> Volume:
+    import nibabel
+
+    # ITK refuses a sheared header, or quietly straightens it.
+    image = nibabel.load(file, mmap=False)
+    check_voxel_count(image.shape)
+    if math.prod(image.shape[3:]) > 1:
+        raise InputError(f"it is a series of {math.prod(image.shape[3:])} volumes. Export the one that you want.")
+    stored = image.dataobj
+    voxels = np.asarray(stored, None if (stored.slope, stored.inter) == (1, 0) else np.float32)
+    voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False).reshape(image.shape[:3], order="F")
+    to_world = RAS_TO_LPS @ image.affine
+    if not (image.header["sform_code"] or image.header["qform_code"]):
+        to_world = np.diag([*image.header.get_zooms()[:3], 1.0])  # as ITK and Slicer place such a file
+    return Volume(voxels, to_millimetres(image.header.get_xyzt_units()[0]) @ to_world)
+
+
+def _is_ours(file: Path) -> bool:
+    import nibabel
+
+    try:
+        return nibabel.load(file).header["descrip"] == _MARK
+    except (nibabel.filebasedimages.ImageFileError, OSError, EOFError):
+        return False

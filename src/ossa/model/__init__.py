@@ -1,0 +1,1 @@
+"""The shape model, and how it is learned from matched surfaces."""

@@ -1,0 +1,48 @@
+"""Principal component analysis of matched surfaces."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import MIRROR_X, apply
+from ossa.model.procrustes import Alignment, aligned
+from ossa.model.shape_model import ShapeModel
+
+# A mode that moves the vertices by less than this share of the bone's size is rounding error.
+_LEAST_MOVEMENT = 1e-4
+
+
+def learn_model(meshes: Sequence[Mesh], *, frame: Mesh | None = None, remove_scale: bool = False) -> ShapeModel:
+    """The model of meshes that are already matched vertex by vertex, in the pose of `frame` or the first.
+
+    A mesh whose faces are wound the other way round is of the other side, and is mirrored.
+    """
+    if not len(meshes):
+        raise InputError("a model needs at least one mesh.")
+    frame = meshes[0] if frame is None else frame
+    alignment: Alignment = "similarity" if remove_scale else "rigid"
+    shapes = aligned(np.array([_on_side_of(frame, mesh) for mesh in meshes]), frame.vertices, alignment)
+    mean = frame.with_vertices(shapes.mean(0))
+    shapes -= mean.vertices
+    basis, variances = principal_modes(shapes.reshape(len(shapes), -1).T / np.sqrt(max(len(shapes) - 1, 1)))
+    kept = variances > len(mean.vertices) * (_LEAST_MOVEMENT * mean.size) ** 2
+    basis = basis[:, kept].reshape(len(mean.vertices), 3, np.count_nonzero(kept))
+    return ShapeModel(mean, basis, variances[kept], alignment, len(shapes))
+
+
+def principal_modes(spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orthonormal columns and their variances, for the covariance `spread @ spread.T`."""
+    basis, deviations, _ = np.linalg.svd(spread, full_matrices=False)
+    # A mode's sign is arbitrary, so fix one that does not depend on the order of the subjects.
+    return basis * np.where((basis**3).sum(0) < 0, -1, 1), deviations**2
+
+
+def _on_side_of(frame: Mesh, mesh: Mesh) -> np.ndarray:
+    if mesh.vertices.shape == frame.vertices.shape:
+        if np.array_equal(mesh.faces, frame.faces):
+            return mesh.vertices
+        if np.array_equal(mesh.faces[:, ::-1], frame.faces):
+            return apply(MIRROR_X, mesh.vertices)
+    raise InputError("the meshes do not share one triangulation. Match them with build_model first.")

@@ -1,0 +1,1 @@
+"""Radiographs rendered from volumes and meshes, and the edges found in them."""

@@ -1,0 +1,65 @@
+"""Path lengths through a closed mesh."""
+
+import numpy as np
+from numba import prange
+
+from ossa.compiled import inlined, threaded_kernel
+from ossa.errors import InputError
+from ossa.geometry.camera import Camera
+from ossa.geometry.mesh import Mesh
+
+# Linear attenuation per mm of a whole bone, cortex and marrow together, at about 60 keV.
+BONE = 0.035
+_BANDS = 4
+
+
+def path_lengths(mesh: Mesh, camera: Camera) -> np.ndarray:
+    """The length in mm of each pixel's ray inside a closed, outward mesh, as (rows, columns) float32.
+
+    A ray's length inside is the sum of the depths where it leaves, less those where it enters.
+    """
+    camera = camera.facing(mesh.vertices.mean(0))
+    linear = camera.projection[:, :3]
+    depths = mesh.vertices @ linear[2] + camera.projection[2, 3]
+    if depths.min() <= 0:
+        raise InputError("the mesh reaches behind the X-ray source. Check that it and the views share one frame.")
+    image = np.zeros(camera.size[::-1], np.float32)
+    _rasterise(camera.project(mesh.vertices), 1 / depths, mesh.faces, depths.mean(), image)
+    columns, rows = np.arange(camera.size[0], dtype=np.float32), np.arange(camera.size[1], dtype=np.float32)[:, None]
+    rays = np.linalg.inv(linear).astype(np.float32)
+    obliquity = np.sqrt(sum((a * columns + (b * rows + c)) ** 2 for a, b, c in rays))
+    # In a mirrored image, entering and leaving faces swap their winding.
+    return image * obliquity * np.float32(np.sign(np.linalg.det(linear)))
+
+
+@inlined
+def _crossing(pixels: np.ndarray, nearness: np.ndarray, top: int, bottom: int, row: int) -> tuple[float, float]:
+    share = (row - pixels[top, 1]) / (pixels[bottom, 1] - pixels[top, 1])
+    column = pixels[top, 0] + share * (pixels[bottom, 0] - pixels[top, 0])
+    # Single precision hides the last bits, so that two faces agree on where their shared edge is.
+    return np.float32(column), nearness[top] + share * (nearness[bottom] - nearness[top])
+
+
+@threaded_kernel
+def _rasterise(pixels: np.ndarray, nearness: np.ndarray, faces: np.ndarray, middle: float, image: np.ndarray) -> None:
+    """Add each face's signed depth, counted from `middle`. Spans are half open, so no pixel counts twice."""
+    rows, columns = image.shape
+    for band in prange(_BANDS):
+        for face in range(len(faces)):
+            a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+            sign = 1.0
+            if pixels[a, 1] > pixels[b, 1]:
+                a, b, sign = b, a, -sign
+            if pixels[b, 1] > pixels[c, 1]:
+                b, c, sign = c, b, -sign
+            if pixels[a, 1] > pixels[b, 1]:
+                a, b, sign = b, a, -sign
+            first_row = max(int(np.ceil(pixels[a, 1])), band * rows // _BANDS)
+            for row in range(first_row, min(int(np.ceil(pixels[c, 1])), (band + 1) * rows // _BANDS)):
+                top, bottom = (a, b) if row < pixels[b, 1] else (b, c)
+                long_x, long_near = _crossing(pixels, nearness, a, c, row)
+                short_x, short_near = _crossing(pixels, nearness, top, bottom, row)
+                slope, facing = (short_near - long_near) / (short_x - long_x), sign if short_x > long_x else -sign
+                first_column = max(int(np.ceil(min(long_x, short_x))), 0)
+                for column in range(first_column, min(int(np.ceil(max(long_x, short_x))), columns)):
+                    image[row, column] += facing * (1 / (long_near + slope * (column - long_x)) - middle)
