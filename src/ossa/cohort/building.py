@@ -30,7 +30,11 @@ class Build(Judged):
 
 
 def carry_to_scans(
-    sources: Mapping[str, Source], template: ScanTemplate, own_name: str | None, jobs: int | None, progress: Progress
+    sources: Mapping[str, Source],
+    template: ScanTemplate,
+    own_name: str | None,
+    jobs: int | None,
+    progress: Progress,
 ) -> list[Subject]:
     """Heitz's steps 3 and 4. The template's own scan, `own_name`, keeps the template's mesh."""
     others = [(name, source) for name, source in sources.items() if name != own_name]
@@ -46,9 +50,13 @@ def match_to_surfaces(
     return run_jobs(job, list(sources.items()), jobs=jobs, task="Matching", progress=progress)
 
 
-def modelled(subjects: Sequence[Subject], template: Mesh, template_name: str | None, *, remove_scale: bool) -> Build:
+def modelled(
+    subjects: Sequence[Subject], template: Mesh, template_name: str | None, *, remove_scale: bool
+) -> Build:
     meshes = [subject.mesh for subject in subjects if subject.trusted and subject.mesh is not None]
-    reasons = [f"{one.name} is left out of the model. {' '.join(one.reasons)}" for one in subjects if not one.trusted]
+    reasons = [
+        f"{one.name} is left out of the model. {' '.join(one.reasons)}" for one in subjects if not one.trusted
+    ]
     if len(meshes) < 2:
         reasons.insert(0, "Fewer than two subjects could be trusted, so the model has no modes.")
     model = learn_model(meshes or [template], frame=template, remove_scale=remove_scale)

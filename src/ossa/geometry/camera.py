@@ -1,6 +1,7 @@
 """X-ray geometry: a pinhole camera, and an image with its camera."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -23,7 +24,9 @@ class Camera:
     def __post_init__(self) -> None:
         projection = np.array(self.projection, float)
         if projection.shape != (3, 4) or not np.isfinite(projection).all():
-            raise InputError(f"a projection is three rows of four finite numbers, not shape {projection.shape}.")
+            raise InputError(
+                f"a projection is three rows of four finite numbers, not shape {projection.shape}."
+            )
         if abs(np.linalg.det(unit(projection[:, :3]))) < 1e-9:
             raise InputError("the projection has no source point. Give a cone-beam matrix, K [R | t].")
         if len(self.size) != 2 or not all(2 <= n <= MAX_IMAGE_SIDE and n == int(n) for n in self.size):
@@ -33,7 +36,13 @@ class Camera:
 
     @classmethod
     def looking_at(
-        cls, centre: np.ndarray, *, source: np.ndarray, up: np.ndarray, focal_pixels: float, size: tuple[int, int]
+        cls,
+        centre: np.ndarray,
+        *,
+        source: np.ndarray,
+        up: np.ndarray,
+        focal_pixels: float,
+        size: tuple[int, int],
     ) -> "Camera":
         """A camera with `centre` in the middle of its image and `up` towards row 0.
 
@@ -77,10 +86,16 @@ class Camera:
 
 @dataclass(frozen=True, eq=False)
 class Radiograph:
-    """`pixels[row, column]`, with bone either dark or bright, and the camera that took them."""
+    """`pixels[row, column]`, with bone either dark or bright, and the camera that took them.
+
+    `calibration_sd` is how far the camera may be off, in (degrees, mm); None leaves that to the fit.
+    Views of a moving bone that were taken together share an `instant`.
+    """
 
     pixels: np.ndarray
     camera: Camera
+    calibration_sd: tuple[float, float] | None = None
+    instant: str | float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pixels", np.asarray(self.pixels))
@@ -89,5 +104,14 @@ class Radiograph:
                 f"the image has shape {self.pixels.shape}, but its camera is for {self.camera.size[1]} rows of "
                 f"{self.camera.size[0]} columns. Give the grey image that was calibrated."
             )
+        if self.calibration_sd is not None and not (
+            np.shape(self.calibration_sd) == (2,)
+            and all(0 <= value < np.inf for value in self.calibration_sd)
+        ):
+            raise InputError(f"calibration_sd is [degrees, mm], neither negative, not {self.calibration_sd}.")
+        if not isinstance(self.instant, str | Real | None) or self.instant != self.instant:
+            raise InputError(f"an instant is a number or a name, not {self.instant}.")
         if not np.isfinite(self.pixels).all():
-            raise InputError("the image holds NaN or infinite pixels. Replace them with the background's value.")
+            raise InputError(
+                "the image holds NaN or infinite pixels. Replace them with the background's value."
+            )

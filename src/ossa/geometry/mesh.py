@@ -17,7 +17,10 @@ class Mesh:
     faces: np.ndarray
 
     def __post_init__(self) -> None:
-        vertices, faces = np.ascontiguousarray(self.vertices, float), np.ascontiguousarray(self.faces, np.int64)
+        vertices, faces = (
+            np.ascontiguousarray(self.vertices, float),
+            np.ascontiguousarray(self.faces, np.int64),
+        )
         object.__setattr__(self, "vertices", vertices)
         object.__setattr__(self, "faces", faces)
         if vertices.shape[1:] != (3,) or faces.shape[1:] != (3,) or not len(faces):

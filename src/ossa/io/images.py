@@ -17,13 +17,19 @@ def read_image(path: FilePath) -> np.ndarray:
     """Grey values as (rows, columns), in the order that the file stores them."""
     with reading(path, "an image") as file, warnings.catch_warnings():
         if suffix_of(file) not in IMAGE_SUFFIXES:
-            raise InputError(f"an X-ray's name must end in one of {', '.join(IMAGE_SUFFIXES)}. Export it as 16-bit PNG.")
+            raise InputError(
+                f"an X-ray's name must end in one of {', '.join(IMAGE_SUFFIXES)}. Export it as 16-bit PNG."
+            )
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # we have a limit of our own
         with Image.open(file) as image:
             if max(image.size) > MAX_IMAGE_SIDE:
-                raise InputError(f"it has {image.size} pixels, over the limit of {MAX_IMAGE_SIDE} a side. Crop it.")
+                raise InputError(
+                    f"it has {image.size} pixels, over the limit of {MAX_IMAGE_SIDE} a side. Crop it."
+                )
             if getattr(image, "n_frames", 1) > 1:
-                raise InputError(f"it holds {getattr(image, 'n_frames')} frames. Export the one that you want.")
+                raise InputError(
+                    f"it holds {image.n_frames} frames. Export the one that you want."
+                )
             is_grey = image.mode in ("L", "F") or image.mode.startswith("I")
             return np.array(image if is_grey else image.convert("L"))
 
@@ -31,6 +37,8 @@ def read_image(path: FilePath) -> np.ndarray:
 def write_radiograph(line_integrals: np.ndarray, file: Path) -> None:
     """A TIFF keeps the line integrals in float32. A PNG gets the 16-bit counts of an ideal detector."""
     if suffix_of(file) == ".png":
-        Image.fromarray(np.rint(_OPEN_BEAM * np.exp(-line_integrals)).astype(np.uint16)).save(file, compress_level=1)
+        Image.fromarray(np.rint(_OPEN_BEAM * np.exp(-line_integrals)).astype(np.uint16)).save(
+            file, compress_level=1
+        )
     else:
         Image.fromarray(line_integrals.astype(np.float32)).save(file)

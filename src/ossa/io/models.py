@@ -23,17 +23,26 @@ def save_model(model: ShapeModel, path: FilePath) -> None:
     with writing(path, _is_ours) as file, h5py.File(file, "w") as store:
         store["version/majorVersion"], store["version/minorVersion"] = np.int32(0), np.int32(9)
         store["model/mean"] = model.mean.vertices.astype(np.float32).ravel()
-        store["model/pcaBasis"] = model.basis.astype(np.float32).reshape(model.mean.vertices.size, model.mode_count)
+        store["model/pcaBasis"] = model.basis.astype(np.float32).reshape(
+            model.mean.vertices.size, model.mode_count
+        )
         store["model/pcaVariance"] = model.variances.astype(np.float32)
         store["model/noiseVariance"] = np.float32(0)
         store["representer/points"] = model.mean.vertices.T.astype(np.float32)
         store["representer/cells"] = model.mean.faces.T.astype(np.int32)
-        for name, text in (("name", "itkStandardMeshRepresenter"), ("datasetType", "POLYGON_MESH"), ("version", "0.1")):
+        for name, text in (
+            ("name", "itkStandardMeshRepresenter"),
+            ("datasetType", "POLYGON_MESH"),
+            ("version", "0.1"),
+        ):
             store["representer"].attrs[name] = np.bytes_(text)
         store["modelinfo/build-time"] = np.bytes_(datetime.now(UTC).date().isoformat())
         store["modelinfo/scores"] = np.zeros((1, 1), np.float32)  # Statismo's mark for "no scores"
         ours = store.create_group("ossa").attrs
         ours.update(format_version=FORMAT_VERSION, written_by=__version__, frame="LPS", unit="mm")
+        if model.landmarks:
+            store["ossa/landmarks/names"] = list(model.landmarks)
+            store["ossa/landmarks/weights"] = np.array(list(model.landmarks.values()))
         if model.alignment is not None:
             ours["alignment"] = model.alignment
         if model.subject_count is not None:
@@ -51,18 +60,33 @@ def load_model(path: FilePath) -> ShapeModel:
             )
         _check_layout(store)
         mean = Mesh(store["model/mean"][()].reshape(-1, 3), store["representer/cells"][()].T)
-        basis, variances = store["model/pcaBasis"][()].astype(float), store["model/pcaVariance"][()].astype(float)
+        basis, variances = (
+            store["model/pcaBasis"][()].astype(float),
+            store["model/pcaVariance"][()].astype(float),
+        )
         if not ours:  # other programs' modes need not be orthonormal
             basis, variances = principal_modes(basis[:, variances > 0] * np.sqrt(variances[variances > 0]))
         count = int(ours["subject_count"]) if "subject_count" in ours else None
         basis = basis.reshape(len(mean.vertices), 3, len(variances))
-        return ShapeModel(mean, basis, variances, ours.get("alignment"), count)
+        landmarks = {}
+        if "ossa/landmarks" in store:
+            weights = store["ossa/landmarks/weights"][()].reshape(-1, len(mean.vertices))
+            landmarks = dict(zip(store["ossa/landmarks/names"].asstr()[()], weights, strict=True))
+        return ShapeModel(mean, basis, variances, ours.get("alignment"), count, landmarks)
 
 
 def _check_layout(store: Any) -> None:
-    for name in ("model/mean", "model/pcaBasis", "model/pcaVariance", "representer/cells", "version/minorVersion"):
+    for name in (
+        "model/mean",
+        "model/pcaBasis",
+        "model/pcaVariance",
+        "representer/cells",
+        "version/minorVersion",
+    ):
         if name not in store:
-            raise InputError(f"it has no /{name}. Give a model from `ossa build`, or a Statismo 0.9 surface model.")
+            raise InputError(
+                f"it has no /{name}. Give a model from `ossa build`, or a Statismo 0.9 surface model."
+            )
         if store[name].size > MAX_BASIS_VALUES:
             raise InputError(f"/{name} has more than {MAX_BASIS_VALUES} values. Use fewer vertices or modes.")
     version = tuple(int(np.ravel(store[f"version/{part}Version"][()])[0]) for part in ("major", "minor"))

@@ -20,13 +20,12 @@ MAX_VIEWS = 1000
 def read_views(path: FilePath) -> list[Radiograph]:
     """The radiographs that a `views.json` lists, each with its camera."""
     with reading(path, "a list of views") as file:
-        entries, views = _entries(file), []
-        if len({json.dumps(entry.get("instant")) for entry in entries}) > 1:
-            raise InputError("it lists several instants. Give the views of one instant at a time.")
-        for number, entry in enumerate(entries):
+        views = []
+        for number, entry in enumerate(_entries(file)):
             with blaming(f"view {number}"):
                 pixels = _image(entry, file)
-                views.append(Radiograph(pixels, _camera(entry, entry.get("size", pixels.shape[::-1]))))
+                camera = _camera(entry, entry.get("size", pixels.shape[::-1]))
+                views.append(Radiograph(pixels, camera, entry.get("calibration_sd"), entry.get("instant")))
         return views
 
 
@@ -52,7 +51,9 @@ def write_views(views: Mapping[str, Radiograph], folder: Path) -> None:
     entries = []
     for name, view in views.items():
         write_radiograph(view.pixels, folder / name)
-        entries.append({"image": name, "projection": view.camera.projection.tolist(), "size": view.camera.size})
+        entries.append(
+            {"image": name, "projection": view.camera.projection.tolist(), "size": view.camera.size}
+        )
     (folder / "views.json").write_text(json.dumps({"version": FORMAT_VERSION, "views": entries}, indent=1))
 
 
@@ -60,7 +61,9 @@ def _entries(file: Path) -> list[dict[str, Any]]:
     content = json.loads(read_text(file))
     entries = content.get("views") if isinstance(content, dict) else None
     if entries and content.get("version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise InputError(f"it has version {content['version']}, and this ossa reads up to {FORMAT_VERSION}. Upgrade ossa.")
+        raise InputError(
+            f"it has version {content['version']}, and this ossa reads up to {FORMAT_VERSION}. Upgrade ossa."
+        )
     if not (isinstance(entries, list) and entries and all(isinstance(entry, dict) for entry in entries)):
         raise InputError('it lists no views. Write {"views": [{"image": ..., "projection": ...}, ...]}.')
     if len(entries) > MAX_VIEWS:

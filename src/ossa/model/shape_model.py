@@ -1,6 +1,7 @@
 """A mean surface and the ways in which it varies."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +18,7 @@ class ShapeModel:
 
     `basis` is (vertices, 3, modes), with orthonormal modes; `variances`, in mm^2, fall from first to last.
     `alignment` is what was removed from the subjects, and `subject_count` how many there were; both are
-    None for a model from another program.
+    None for a model from another program. Each of the `landmarks` is a weight for every vertex.
     """
 
     mean: Mesh
@@ -25,6 +26,7 @@ class ShapeModel:
     variances: np.ndarray
     alignment: Alignment | None = None
     subject_count: int | None = None
+    landmarks: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.basis.shape != (*self.mean.vertices.shape, len(self.variances)):
@@ -32,7 +34,9 @@ class ShapeModel:
                 f"a basis for {len(self.mean.vertices)} vertices and {len(self.variances)} variances "
                 f"cannot have shape {self.basis.shape}."
             )
-        if not (np.isfinite(self.basis).all() and np.isfinite(self.variances).all() and (self.variances > 0).all()):
+        if not (
+            np.isfinite(self.basis).all() and np.isfinite(self.variances).all() and (self.variances > 0).all()
+        ):
             raise InputError("a model's modes must be finite and its variances above zero.")
 
     @property
@@ -73,6 +77,10 @@ class ShapeModel:
         if not 0 <= modes <= self.mode_count:
             raise InputError(f"the model has {self.mode_count} modes, so it cannot keep {modes}.")
         return replace(self, basis=self.basis[..., :modes], variances=self.variances[:modes])
+
+    def landmarks_on(self, mesh: Mesh) -> dict[str, np.ndarray]:
+        """Where the landmarks lie on any mesh with the model's vertices."""
+        return {name: weights @ mesh.vertices for name, weights in self.landmarks.items()}
 
     def mirrored(self) -> "ShapeModel":
         """The model of the other side: x negated."""

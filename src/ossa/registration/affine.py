@@ -37,7 +37,9 @@ class Placement:
 class AffineCost:
     """Mutual information as a function of (3, 4) parameters, each in mm of movement at the bone's radius."""
 
-    def __init__(self, level: Level, target: Volume, stiffness: float, chosen: slice | np.ndarray = slice(None)) -> None:
+    def __init__(
+        self, level: Level, target: Volume, stiffness: float, chosen: slice | np.ndarray = slice(None)
+    ) -> None:
         self.centre = level.points.mean(0)
         self.radius = rms(level.points - self.centre)
         points, values = (level.points[chosen] - self.centre) / self.radius, level.values[chosen]
@@ -70,7 +72,11 @@ def place(template: ScanTemplate, target: Volume) -> Placement:
     trial = AffineCost(level, target, _TRIAL_STIFFNESS, few)
     limits = {"longest_step": level.step, "shortest_step": level.step / 100}
     centred = target.centre - template.scan_centre
-    shifts = [centred, *(centred + trial.radius / 2 * np.r_[np.eye(3), -np.eye(3)]), *_likely_shifts(level, target)]
+    shifts = [
+        centred,
+        *(centred + trial.radius / 2 * np.r_[np.eye(3), -np.eye(3)]),
+        *_likely_shifts(level, target),
+    ]
     ends = [minimise(trial, trial.shifted(shift), iterations=_TRIAL_ITERATIONS, **limits) for shift in shifts]
     places, costs = np.array([end[:, 3] for end, _ in ends]), np.array([cost for _, cost in ends])
     expected = np.array([trial.centre + centred, target.centre])
@@ -109,7 +115,9 @@ def _likely_shifts(level: Level, target: Volume) -> np.ndarray:
     window, pattern = fft.rfftn(weights, axes=(1, 2, 3)).conj()
     plain, squared = fft.rfftn(image, shape), fft.rfftn(image**2, shape)
     inside = tuple(slice(n) for n in counts)
-    mean, power, cross = (fft.irfftn(x, shape)[inside] for x in (plain * window, squared * window, plain * pattern))
+    mean, power, cross = (
+        fft.irfftn(x, shape)[inside] for x in (plain * window, squared * window, plain * pattern)
+    )
     score = cross / np.sqrt(np.maximum(power - mean**2, 0) + 0.1 * level.values.var() + 1e-9)
     peaks = np.argwhere(score == ndimage.maximum_filter(score, 5))
     peaks = peaks[np.argsort(-score[tuple(peaks.T)], kind="stable")[:_PEAKS]]

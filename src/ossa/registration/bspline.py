@@ -22,7 +22,9 @@ class Lattice:
         cells = np.floor((high - low) / spacing) + 1
         return cls((low + high - (cells + 2) * spacing) / 2, spacing, tuple(int(n) + 3 for n in cells))
 
-    def weights(self, axis: int, coordinates: np.ndarray, *, slope: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def weights(
+        self, axis: int, coordinates: np.ndarray, *, slope: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The first of the four control points that reach each coordinate, and their (n, 4) weights."""
         position = np.clip((coordinates - self.origin[axis]) / self.spacing, 1, self.shape[axis] - 2)
         first = np.minimum(position.astype(int), self.shape[axis] - 3) - 1
@@ -101,7 +103,12 @@ class GridSpline:
 
 @threaded_kernel
 def _read_columns(
-    columns: np.ndarray, starts: np.ndarray, levels: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.ndarray
+    columns: np.ndarray,
+    starts: np.ndarray,
+    levels: np.ndarray,
+    first: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for column in prange(len(columns)):
         for sample in range(starts[column], starts[column + 1]):
@@ -117,7 +124,12 @@ def _read_columns(
 
 @threaded_kernel
 def _add_to_columns(
-    columns: np.ndarray, starts: np.ndarray, levels: np.ndarray, first: np.ndarray, weights: np.ndarray, values: np.ndarray
+    columns: np.ndarray,
+    starts: np.ndarray,
+    levels: np.ndarray,
+    first: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
 ) -> None:
     for column in prange(len(columns)):
         for sample in range(starts[column], starts[column + 1]):

@@ -18,7 +18,13 @@ def sample(voxels: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.nd
 
 @threaded_kernel
 def _trilinear(
-    voxels: np.ndarray, nx: int, ny: int, nz: int, positions: np.ndarray, values: np.ndarray, slopes: np.ndarray
+    voxels: np.ndarray,
+    nx: int,
+    ny: int,
+    nz: int,
+    positions: np.ndarray,
+    values: np.ndarray,
+    slopes: np.ndarray,
 ) -> None:
     zero, count = np.float32(0), len(values)
     last_x, last_y, last_z = np.float32(nx - 1.001), np.float32(ny - 1.001), np.float32(nz - 1.001)

@@ -13,7 +13,9 @@ def deformation_penalty(
 ) -> tuple[float, np.ndarray]:
     """The penalty summed over the lattice's cells, and its gradient by the coefficients."""
     gradient = np.zeros_like(coefficients)
-    value = _penalty(coefficients / np.float32(spacing), np.float32(stretching), np.float32(folding), gradient)
+    value = _penalty(
+        coefficients / np.float32(spacing), np.float32(stretching), np.float32(folding), gradient
+    )
     return value, gradient / np.float32(spacing)
 
 
@@ -42,7 +44,12 @@ def _penalty(shifts: np.ndarray, stretching: np.float32, folding: np.float32, gr
 
 @kernel
 def _corner_barrier(
-    shift: np.ndarray, push: np.ndarray, at: int, ends: tuple[int, int, int], side: np.float32, weight: np.float32
+    shift: np.ndarray,
+    push: np.ndarray,
+    at: int,
+    ends: tuple[int, int, int],
+    side: np.float32,
+    weight: np.float32,
 ) -> float:
     """Penalise the volume of the three edges from a control point, and add the gradient to `push`."""
     x, y, z = ends

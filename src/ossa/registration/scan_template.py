@@ -67,7 +67,9 @@ class ScanTemplate:
 
 def _level(image: Volume, surface: np.ndarray, band: float, step: float) -> Level:
     low = surface.min(0) - band
-    axes = [np.arange(first, last + step, step) for first, last in zip(low, surface.max(0) + band, strict=True)]
+    axes = [
+        np.arange(first, last + step, step) for first, last in zip(low, surface.max(0) + band, strict=True)
+    ]
     away = np.ones([len(along) for along in axes], bool)
     away[tuple(np.rint((surface - low) / step).astype(int).T)] = False
     chosen = ndimage.distance_transform_edt(away) * step <= band

@@ -22,10 +22,15 @@ def path_lengths(mesh: Mesh, camera: Camera) -> np.ndarray:
     linear = camera.projection[:, :3]
     depths = mesh.vertices @ linear[2] + camera.projection[2, 3]
     if depths.min() <= 0:
-        raise InputError("the mesh reaches behind the X-ray source. Check that it and the views share one frame.")
+        raise InputError(
+            "the mesh reaches behind the X-ray source. Check that it and the views share one frame."
+        )
     image = np.zeros(camera.size[::-1], np.float32)
     _rasterise(camera.project(mesh.vertices), 1 / depths, mesh.faces, depths.mean(), image)
-    columns, rows = np.arange(camera.size[0], dtype=np.float32), np.arange(camera.size[1], dtype=np.float32)[:, None]
+    columns, rows = (
+        np.arange(camera.size[0], dtype=np.float32),
+        np.arange(camera.size[1], dtype=np.float32)[:, None],
+    )
     rays = np.linalg.inv(linear).astype(np.float32)
     obliquity = np.sqrt(sum((a * columns + (b * rows + c)) ** 2 for a, b, c in rays))
     # In a mirrored image, entering and leaving faces swap their winding.
@@ -33,7 +38,9 @@ def path_lengths(mesh: Mesh, camera: Camera) -> np.ndarray:
 
 
 @inlined
-def _crossing(pixels: np.ndarray, nearness: np.ndarray, top: int, bottom: int, row: int) -> tuple[float, float]:
+def _crossing(
+    pixels: np.ndarray, nearness: np.ndarray, top: int, bottom: int, row: int
+) -> tuple[float, float]:
     share = (row - pixels[top, 1]) / (pixels[bottom, 1] - pixels[top, 1])
     column = pixels[top, 0] + share * (pixels[bottom, 0] - pixels[top, 0])
     # Single precision hides the last bits, so that two faces agree on where their shared edge is.
@@ -41,7 +48,9 @@ def _crossing(pixels: np.ndarray, nearness: np.ndarray, top: int, bottom: int, r
 
 
 @threaded_kernel
-def _rasterise(pixels: np.ndarray, nearness: np.ndarray, faces: np.ndarray, middle: float, image: np.ndarray) -> None:
+def _rasterise(
+    pixels: np.ndarray, nearness: np.ndarray, faces: np.ndarray, middle: float, image: np.ndarray
+) -> None:
     """Add each face's signed depth, counted from `middle`. Spans are half open, so no pixel counts twice."""
     rows, columns = image.shape
     for band in prange(_BANDS):
@@ -59,7 +68,10 @@ def _rasterise(pixels: np.ndarray, nearness: np.ndarray, faces: np.ndarray, midd
                 top, bottom = (a, b) if row < pixels[b, 1] else (b, c)
                 long_x, long_near = _crossing(pixels, nearness, a, c, row)
                 short_x, short_near = _crossing(pixels, nearness, top, bottom, row)
-                slope, facing = (short_near - long_near) / (short_x - long_x), sign if short_x > long_x else -sign
+                slope, facing = (
+                    (short_near - long_near) / (short_x - long_x),
+                    sign if short_x > long_x else -sign,
+                )
                 first_column = max(int(np.ceil(min(long_x, short_x))), 0)
                 for column in range(first_column, min(int(np.ceil(max(long_x, short_x))), columns)):
                     image[row, column] += facing * (1 / (long_near + slope * (column - long_x)) - middle)

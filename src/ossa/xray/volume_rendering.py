@@ -46,13 +46,19 @@ def _march(
 ) -> None:
     """Sample each ray once a voxel along the axis that it runs most along."""
     zero, one, row, plane = np.float32(0), np.uint64(1), np.uint64(shape[2]), np.uint64(shape[1] * shape[2])
-    last_x, last_y, last_z = np.float32(shape[0] - 1.001), np.float32(shape[1] - 1.001), np.float32(shape[2] - 1.001)
+    last_x, last_y, last_z = (
+        np.float32(shape[0] - 1.001),
+        np.float32(shape[1] - 1.001),
+        np.float32(shape[2] - 1.001),
+    )
     for line in prange(image.shape[0]):
         ray = np.empty(3)
         for column in range(image.shape[1]):
             enter, leave, fastest, squared_length = 0.0, np.inf, 0.0, 0.0
             for axis in range(3):
-                ray[axis] = to_index_ray[axis, 0] * column + to_index_ray[axis, 1] * line + to_index_ray[axis, 2]
+                ray[axis] = (
+                    to_index_ray[axis, 0] * column + to_index_ray[axis, 1] * line + to_index_ray[axis, 2]
+                )
                 ray[axis] = ray[axis] if ray[axis] else 1e-30
                 near, far = (-0.5 - source[axis]) / ray[axis], (shape[axis] - 0.5 - source[axis]) / ray[axis]
                 enter, leave = max(enter, min(near, far)), min(leave, max(near, far))

@@ -1,0 +1,1 @@
+"""What `import ossa` offers: each function takes paths or objects."""

@@ -1,0 +1,115 @@
+"""The whole path on synthetic scans, through the same files and functions as a user's data."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ossa.api.building import build_model
+from ossa.api.fitting import fit_xrays
+from ossa.api.saving import Run, output_folder, save_build, save_fit, save_radiographs
+from ossa.api.shapes import render
+from ossa.cohort.building import Build
+from ossa.datasets.phantom import Phantom, femur_phantom
+from ossa.fitting.result import Fit
+from ossa.geometry.camera import Camera
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.topology import Topology
+from ossa.geometry.transforms import about, affine, rms
+from ossa.io.files import FilePath
+from ossa.io.meshes import read_mesh, write_mesh
+from ossa.io.output_folder import OutputFolder
+from ossa.io.tables import write_pose
+from ossa.io.volumes import write_volume
+from ossa.progress import Progress, silent
+
+_SUBJECTS = 12
+# No image shows where a scan ended, so this many mm next to the cut are not scored.
+_NEAR_CUT = 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class Demo:
+    """`error` is the RMS distance in mm from the left-out subject's true surface to the recovered one."""
+
+    build: Build
+    fit: Fit
+    error: float
+    folder: Path
+
+
+def run_demo(folder: FilePath, *, progress: Progress = silent) -> Demo:
+    """Make synthetic scans, label one, build a model, and recover a left-out subject from two simulated views."""
+    folder = Path(folder)
+    data = folder / "synthetic"
+    for name, command in (("model", "build"), ("xrays", "render"), ("fit", "fit")):
+        output_folder(folder / name, command)
+    with OutputFolder(data, "demo").filling() as out:
+        _write_data(out, progress)
+
+    inputs = {"template": data / "scans" / "subject01.nii.gz", "label": data / "subject01_label.nii.gz"}
+    began = perf_counter()
+    build = build_model(data / "scans", template=inputs["template"], label=inputs["label"], progress=progress)
+    save_build(
+        build, folder / "model", run=Run({"inputs": [data / "scans"], **inputs}, {}, perf_counter() - began)
+    )
+
+    progress("Fitting two X-rays", 0, 1)
+    truth, began = read_mesh(data / "left_out_truth.ply"), perf_counter()
+    views = render(data / "left_out.nii.gz", _two_cameras(truth.centre))
+    run = Run({"subject": data / "left_out.nii.gz"}, {}, perf_counter() - began)
+    save_radiographs(dict(zip(("front.png", "side.png"), views, strict=True)), folder / "xrays", run=run)
+
+    inputs = {
+        "model": folder / "model" / "model.h5",
+        "xrays": folder / "xrays" / "views.json",
+        "start": data / "start.txt",
+    }
+    began = perf_counter()
+    fit = fit_xrays(inputs["model"], inputs["xrays"], start=inputs["start"])
+    save_fit(fit, folder / "fit", run=Run(inputs, {}, perf_counter() - began))
+    progress("Fitting two X-rays", 1, 1)
+    return Demo(build, fit, _error(truth, fit.mesh), folder)
+
+
+def _write_data(out: Path, progress: Progress) -> None:
+    rng, phantoms = np.random.default_rng(0), []
+    for number in range(_SUBJECTS + 1):
+        progress("Making synthetic scans", number, _SUBJECTS + 1)
+        phantoms.append(femur_phantom(rng))
+    *cohort, left_out = phantoms
+    for number, phantom in enumerate(cohort, 1):
+        write_volume(phantom.scan, out / "scans" / f"subject{number:02}.nii.gz")
+    write_volume(cohort[0].label, out / "subject01_label.nii.gz")
+    write_volume(left_out.scan, out / "left_out.nii.gz")
+    write_mesh(left_out.surface, out / "left_out_truth.ply")
+    write_pose(_rough_start(cohort[0], left_out, rng), out / "start.txt")
+    progress("Making synthetic scans", _SUBJECTS + 1, _SUBJECTS + 1)
+
+
+def _rough_start(template: Phantom, subject: Phantom, rng: np.random.Generator) -> np.ndarray:
+    """The true pose, spoiled by some degrees and millimetres as a user's guess would be."""
+    turn = about(subject.surface.centre, Rotation.from_rotvec(rng.normal(0, 4, 3), degrees=True).as_matrix())
+    return (
+        affine(shift=rng.normal(0, 5, 3))
+        @ turn
+        @ subject.bone_to_world
+        @ np.linalg.inv(template.bone_to_world)
+    )
+
+
+def _two_cameras(centre: np.ndarray) -> list[Camera]:
+    x, y, z = np.eye(3)
+    return [
+        Camera.looking_at(centre, source=centre + 700 * side, up=z, focal_pixels=1000 / 0.6, size=(512, 512))
+        for side in (-y, x)
+    ]
+
+
+def _error(truth: Mesh, result: Mesh) -> float:
+    points = truth.scatter(5000, np.random.default_rng(0))[0]
+    cut_height = max(mesh.vertices[Topology(mesh).on_boundary, 2].max() for mesh in (truth, result))
+    return rms(SurfaceIndex(result).closest(points[points[:, 2] > cut_height + _NEAR_CUT]).distances)

@@ -1,0 +1,76 @@
+"""Recover a new bone."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ossa.compiled import serial_blas
+from ossa.errors import blaming
+from ossa.fitting.points import fit_to_points
+from ossa.fitting.prior import Prior
+from ossa.fitting.result import Fit
+from ossa.fitting.xrays import fit_to_xrays
+from ossa.geometry.camera import Radiograph
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import apply, checked_rigid
+from ossa.io.files import FilePath
+from ossa.io.models import load_model
+from ossa.io.points import read_points
+from ossa.io.sources import as_surface, is_mesh
+from ossa.io.tables import read_pose
+from ossa.io.views import read_views
+from ossa.model.shape_model import ShapeModel
+from ossa.progress import Progress, silent
+
+Model = ShapeModel | Mesh | FilePath
+Start = ArrayLike | FilePath | None
+
+
+def fit_xrays(
+    model: Model,
+    views: Iterable[Radiograph] | FilePath,
+    *,
+    start: Start = None,
+    mirror: bool = False,
+    progress: Progress = silent,
+) -> Fit:
+    """Recover pose and shape from calibrated radiographs; or pose alone, given a mesh in place of a model.
+
+    `start` is a rough 4x4 pose, model to world; without it all orientations are searched. `mirror` says that
+    the bone is of the other side: the model's x is negated first.
+    """
+    listed = read_views(views) if isinstance(views, str | os.PathLike) else list(views)
+    return _fitted(model, start, mirror, views, partial(fit_to_xrays, views=listed, progress=progress))
+
+
+def fit_points(
+    model: Model, points: ArrayLike | FilePath, *, start: Start = None, mirror: bool = False
+) -> Fit:
+    """Recover pose and shape from (n, 3) points on the bone. The rest is as for `fit_xrays`."""
+    array = read_points(points) if isinstance(points, str | os.PathLike) else np.asarray(points, float)
+    return _fitted(model, start, mirror, points, partial(fit_to_points, points=array))
+
+
+@serial_blas
+def _fitted(given: Model, start: Start, mirror: bool, evidence: object, fit_to: Callable[..., Fit]) -> Fit:
+    if start is not None:
+        start = read_pose(start) if isinstance(start, str | os.PathLike) else checked_rigid(np.asarray(start))
+    model = (
+        given if isinstance(given, ShapeModel) else as_surface(given) if is_mesh(given) else load_model(given)
+    )
+    prior = Prior.rigid(model) if isinstance(model, Mesh) else Prior.of(model)
+    with blaming(evidence if isinstance(evidence, str | os.PathLike) else "the evidence"):
+        fit = fit_to(prior.mirrored() if mirror else prior, start=start)
+    if isinstance(model, Mesh):
+        return fit
+    model = model.mirrored() if mirror else model
+    marks = model.landmarks_on(fit.shape)
+    instants = [
+        replace(one, landmarks={name: apply(one.pose, at) for name, at in marks.items()})
+        for one in fit.instants
+    ]
+    return replace(fit, instants=tuple(instants), coefficients=model.coefficients(fit.shape))

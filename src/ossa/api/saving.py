@@ -1,0 +1,177 @@
+"""Each command's output folder, from its result."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ossa.cohort.building import Build
+from ossa.fitting.result import Fit
+from ossa.geometry.camera import Radiograph
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import rms
+from ossa.io.files import FilePath
+from ossa.io.itk import write_transform
+from ossa.io.meshes import write_mesh
+from ossa.io.models import save_model
+from ossa.io.output_folder import OutputFolder
+from ossa.io.tables import write_pose, write_table
+from ossa.io.views import write_views
+from ossa.io.volumes import write_volume
+from ossa.registration.scans import Registration
+from ossa.report import reports
+from ossa.verdict import Judged
+from ossa.version import __version__
+
+_FIXED_FILES = {
+    "build": ("model.h5", "scores.csv"),
+    "register": ("mesh.ply", "label.nii.gz", "transform.tfm"),
+    "fit": ("mesh.ply", "pose.txt"),
+    "render": ("views.json",),
+    "sample": ("mean.ply",),
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a result was made, for `summary.json`."""
+
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seconds: float | None = None
+
+
+def output_folder(folder: FilePath, command: str, *, report: bool = True) -> OutputFolder:
+    """The folder, once it is known that the command's files would overwrite nothing of the user's."""
+    return OutputFolder(folder, command, (*_FIXED_FILES[command], "summary.json", *["report.html"] * report))
+
+
+def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
+    """Write `model.h5`, `meshes/`, `scores.csv`, `summary.json` and `report.html`."""
+    model = build.model
+    facts = {
+        "template": build.template,
+        "modes": model.mode_count,
+        "variance_shares": model.variance_shares.tolist(),
+        "subjects": [
+            {key: getattr(one, key) for key in ("name", "trusted", "reasons", "mirrored", "agreement", "gap")}
+            for one in build.subjects
+        ],
+    }
+    with _saving(folder, "build", build, facts, run, reports.build_report(build) if report else None) as out:
+        save_model(model, out / "model.h5")
+        meshes = [(one, one.mesh) for one in build.subjects if one.mesh is not None]
+        for one, mesh in meshes:
+            write_mesh(mesh, out / "meshes" / f"{one.name}.ply")
+        scores = [(one.name, *model.coefficients(mesh)) for one, mesh in meshes if one.trusted]
+        write_table(
+            ["subject", *(f"mode{n + 1}" for n in range(model.mode_count))], scores, out / "scores.csv"
+        )
+        if model.landmarks:
+            marks = [
+                (one.name, name, *at) for one, mesh in meshes for name, at in model.landmarks_on(mesh).items()
+            ]
+            write_table(["subject", "landmark", "x", "y", "z"], marks, out / "landmarks.csv")
+
+
+def save_registration(
+    registration: Registration, folder: FilePath, *, report: bool = True, run: Run | None = None
+) -> None:
+    """Write `mesh.ply`, `label.nii.gz`, `transform.tfm`, `summary.json` and `report.html`."""
+    page = reports.registration_report(registration) if report else None
+    with _saving(folder, "register", registration, {"agreement": registration.agreement}, run, page) as out:
+        write_mesh(registration.mesh, out / "mesh.ply")
+        write_volume(registration.label, out / "label.nii.gz")
+        write_transform(registration.warp, out / "transform.tfm")
+
+
+def save_fit(fit: Fit, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
+    """Write `mesh.ply`, `pose.txt`, `summary.json`, `report.html` and, for instants or landmarks, `poses.csv`."""
+    with _saving(
+        folder, "fit", fit, _fit_facts(fit), run, reports.fit_report(fit) if report else None
+    ) as out:
+        write_mesh(fit.mesh, out / "mesh.ply", vertex_values={"uncertainty": fit.uncertainty})
+        write_pose(fit.pose, out / "pose.txt")
+        if len(fit.instants) > 1 or fit.landmarks:
+            write_table(*_pose_table(fit), out / "poses.csv")
+
+
+def save_radiographs(
+    views: Mapping[str, Radiograph], folder: FilePath, *, report: bool = True, run: Run | None = None
+) -> None:
+    """Write rendered views under their names (`.png` or `.tif`), with the `views.json` that `fit` reads."""
+    page = reports.radiographs_report(views) if report else None
+    with _saving(folder, "render", Judged(), {"simulated": True}, run, page) as out:
+        write_views(views, out)
+
+
+def save_shapes(
+    shapes: Mapping[str, Mesh], folder: FilePath, *, report: bool = True, run: Run | None = None
+) -> None:
+    """Write each shape as `<name>.ply`."""
+    page = reports.shapes_report(shapes) if report else None
+    with _saving(folder, "sample", Judged(), {"shapes": list(shapes)}, run, page) as out:
+        for name, mesh in shapes.items():
+            write_mesh(mesh, out / f"{name}.ply")
+
+
+def _fit_facts(fit: Fit) -> dict[str, Any]:
+    views = [
+        {"instant": one.view.instant, "support": one.support, "bone_is_dark": one.bone_is_dark}
+        | {
+            "correction": {
+                "degrees": one.correction_degrees,
+                "mm": one.correction_mm,
+                "matrix": one.correction.tolist(),
+            }
+        }
+        for one in fit.outlines
+    ]
+    facts = {"uncertainty_rms": rms(fit.uncertainty), "coefficients": fit.coefficients.tolist()}
+    return facts | ({"views": views} if views else {"wild_points": fit.wild_points.tolist()})
+
+
+def _pose_table(fit: Fit) -> tuple[list[str], list[list[Any]]]:
+    heading = ["instant", "trusted", *(f"m{row}{column}" for row in "123" for column in "1234")]
+    heading += [f"{name}_{axis}" for name in fit.landmarks for axis in "xyz"]
+    rows = [
+        [
+            "" if one.name is None else one.name,
+            str(one.trusted).lower(),
+            *one.pose[:3].ravel(),
+            *np.ravel(list(one.landmarks.values())),
+        ]
+        for one in fit.instants
+    ]
+    return heading, rows
+
+
+@contextmanager
+def _saving(
+    folder: FilePath,
+    command: str,
+    verdict: Judged,
+    facts: Mapping[str, Any],
+    run: Run | None,
+    page: str | None,
+) -> Iterator[Path]:
+    run = run or Run()
+    summary = {
+        "trusted": verdict.trusted,
+        "reasons": verdict.reasons,
+        "seconds": run.seconds,
+        "command": command,
+        "version": __version__,
+        "inputs": dict(run.inputs),
+        "options": dict(run.options),
+        **facts,
+    }
+    with output_folder(folder, command, report=page is not None).filling() as out:
+        yield out
+        (out / "summary.json").write_text(json.dumps(summary, indent=1, default=str, allow_nan=False))
+        if page is not None:
+            (out / "report.html").write_text(page, encoding="utf-8", errors="replace")

@@ -1,0 +1,63 @@
+"""Shapes drawn from a model, compared with each other, and X-rayed."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ossa.errors import InputError, blaming
+from ossa.geometry.camera import Camera, Radiograph
+from ossa.geometry.distance import SurfaceDistance, surface_distance
+from ossa.geometry.mesh import Mesh
+from ossa.io.files import FilePath
+from ossa.io.labels import Segment
+from ossa.io.models import load_model
+from ossa.io.sources import Source, as_scan, as_surface, describe_source, is_mesh
+from ossa.io.views import read_cameras
+from ossa.model.shape_model import ShapeModel
+from ossa.xray.rendering import radiographs
+
+MAX_SAMPLES = 10_000
+
+
+def sample_shapes(
+    model: ShapeModel | FilePath,
+    *,
+    modes: int | None = None,
+    sd: float = 3.0,
+    random: int = 0,
+    seed: int = 0,
+    coefficients: Sequence[float] | None = None,
+) -> dict[str, Mesh]:
+    """The mean, the first modes at minus and plus `sd`, random shapes, and one given shape, by name.
+
+    With nothing else asked for, three modes are given.
+    """
+    model = model if isinstance(model, ShapeModel) else load_model(model)
+    if modes is None:
+        modes = 0 if random or coefficients is not None else min(3, model.mode_count)
+    if not 0 <= modes <= model.mode_count:
+        raise InputError(f"the model has {model.mode_count} modes, so it cannot show {modes}.")
+    if not 0 <= random <= MAX_SAMPLES or seed < 0:
+        raise InputError(
+            f"ask for 0 to {MAX_SAMPLES} random shapes and a seed from 0, not {random} and {seed}."
+        )
+    shapes = {"mean": model.mean}
+    for mode in range(modes):
+        shapes |= {f"mode{mode + 1}_{at:+g}sd": model.instance([0] * mode + [at]) for at in (-sd, sd)}
+    rng = np.random.default_rng(seed)
+    shapes |= {f"random{number + 1:0{len(str(random))}}": model.sample(rng) for number in range(random)}
+    return shapes if coefficients is None else shapes | {"given": model.instance(coefficients)}
+
+
+def compare(a: Source, b: Source, *, segment: Segment = None) -> SurfaceDistance:
+    """The distances in mm between two meshes or labels, as they lie."""
+    return surface_distance(as_surface(a, segment), as_surface(b, segment))
+
+
+def render(subject: Source, views: FilePath | Iterable[Camera | Radiograph]) -> list[Radiograph]:
+    """Simulated radiographs, as line integrals, of a CT in Hounsfield units or of a mesh as solid bone."""
+    if isinstance(views, str) or not isinstance(views, Iterable):
+        views = read_cameras(views).values()
+    cameras = [view.camera if isinstance(view, Radiograph) else view for view in views]
+    with blaming(describe_source(subject)):
+        return radiographs(as_surface(subject) if is_mesh(subject) else as_scan(subject), cameras)

@@ -1,0 +1,45 @@
+"""The `ossa` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ossa.cli.building import build, mesh, register
+from ossa.cli.console import BAD_INPUT, say
+from ossa.cli.fitting import demo, fit
+from ossa.cli.shapes import compare, info, render, sample
+from ossa.errors import InputError
+from ossa.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (demo, build, fit, register, mesh, render, sample, compare, info):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"ossa {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learn how a bone varies from a few scans, then recover a new one from X-rays or points.
+
+    Exit status: 0 done, 2 bad input, 3 done but not trusted.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="ossa")
+    except (InputError, PermissionError) as error:
+        say(f"Error: {error}", error=True)
+        sys.exit(BAD_INPUT)

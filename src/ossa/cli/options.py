@@ -1,0 +1,32 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ossa.errors import InputError
+
+Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
+Report = Annotated[bool, Option(help="Write report.html.")]
+Segment = Annotated[
+    str | None, Option(help="In a label with several: a value, values as 1,2, or a segment's name.")
+]
+Vertices = Annotated[
+    int | None,
+    Option(help="About how many vertices. By default the surface's own number, within 2,000 to 10,000."),
+]
+Method = Annotated[
+    Literal["auto", "nmi"],
+    Option(help="How scans are registered: nmi is Heitz's method, and the one that auto picks."),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def numbers(text: str | None, option: str) -> list[float] | None:
+    if text is None:
+        return None
+    try:
+        return [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"{option} takes numbers parted by commas, as in 1.5,0,-2, not {text!r}.") from None

@@ -1,0 +1,97 @@
+"""The commands that look at models, meshes and files."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from time import perf_counter
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import ossa
+from ossa.cli.console import say
+from ossa.cli.options import Folder, Json, Report, Segment, numbers
+
+
+def sample(
+    model: Annotated[Path, Argument(help="A model.h5.")],
+    output: Folder,
+    modes: Annotated[
+        int | None, Option(help="How many modes to show. 3, unless other shapes are asked for.")
+    ] = None,
+    sd: Annotated[float, Option(help="Standard deviations at which to show them.")] = 3.0,
+    random: Annotated[int, Option(help="How many random shapes.")] = 0,
+    seed: Annotated[int, Option(help="Seed of the random shapes.")] = 0,
+    coefficients: Annotated[
+        str | None, Option(metavar="A,B,...", help="One shape, in standard deviations.")
+    ] = None,
+    report: Report = True,
+) -> None:
+    """Write a model's mean, modes, random shapes or a given shape as meshes."""
+    from ossa.api.saving import Run
+
+    options: dict[str, Any] = {"modes": modes, "sd": sd, "random": random, "seed": seed}
+    options["coefficients"] = numbers(coefficients, "--coefficients")
+    sample_shapes, began = ossa.sample_shapes, perf_counter()
+    shapes = sample_shapes(model, **options)
+    ossa.save_shapes(
+        shapes, output, report=report, run=Run({"model": model}, options, perf_counter() - began)
+    )
+    say(f"Wrote {len(shapes)} meshes to {output}")
+
+
+def render(
+    subject: Annotated[Path, Argument(metavar="SCAN_OR_MESH", help="A CT in Hounsfield units, or a mesh.")],
+    views: Annotated[Path, Option(metavar="VIEWS.json", help="The cameras.")],
+    output: Folder,
+    report: Report = True,
+) -> None:
+    """Simulate radiographs of a scan or a mesh."""
+    from ossa.api.saving import Run, output_folder
+    from ossa.io.views import read_cameras
+
+    cameras = read_cameras(views)
+    output_folder(output, "render", report=report)
+    render_views, began = ossa.render, perf_counter()
+    images = dict(zip(cameras, render_views(subject, cameras.values()), strict=True))
+    run = Run({"subject": subject, "views": views}, {}, perf_counter() - began)
+    ossa.save_radiographs(images, output, report=report, run=run)
+    say(f"Wrote {len(images)} simulated radiographs and views.json to {output}")
+
+
+def compare(
+    a: Annotated[Path, Argument(help="A mesh or a label.")],
+    b: Annotated[Path, Argument(help="Another, in the same world.")],
+    segment: Segment = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the distance between two surfaces or labels, in mm."""
+    distance = ossa.compare(a, b, segment=segment)
+    both = {
+        "mean": distance.mean,
+        "rms": distance.rms,
+        "hd95": distance.hd95,
+        "hausdorff": distance.hausdorff,
+    }
+    if as_json:
+        say(json.dumps(both | asdict(distance), indent=1))
+        return
+    say(f"{'mm':10}{'mean':>9}{'rms':>9}{'95%':>9}{'max':>9}")
+    for name, row in (
+        ("A to B", asdict(distance.a_to_b)),
+        ("B to A", asdict(distance.b_to_a)),
+        ("both ways", both),
+    ):
+        say(f"{name:10}" + "".join(f"{value:9.3f}" for value in row.values()))
+
+
+def info(
+    file: Annotated[Path, Argument(help="Any file, or DICOM folder, that ossa reads.")], as_json: Json = False
+) -> None:
+    """Say what ossa makes of a file."""
+    facts = ossa.describe(file)
+    say(
+        json.dumps(facts, indent=1)
+        if as_json
+        else "\n".join(f"{name}: {value}" for name, value in facts.items())
+    )

@@ -1,0 +1,1 @@
+"""One solver for pose and shape, and a module for each kind of evidence."""

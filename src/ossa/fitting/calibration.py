@@ -1,0 +1,52 @@
+"""Which cameras may be corrected, and by how much."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ossa.fitting.solver import Equations
+from ossa.geometry.camera import Radiograph
+
+# Calibrations in (degrees, mm): from a phantom, from a tracked C-arm, and read off a C-arm's scales.
+_GRADES = ((0.1, 0.1), (0.5, 0.3), (2.0, 3.0))
+# Each looser grade must be this much more probable, in log: freedom lets a wrong edge pass for a right one.
+_BURDEN = 3.0
+_EXACT = 1e-4
+
+
+class Rig:
+    """The distinct cameras of some views. The first anchors the world; each other one has a correction."""
+
+    def __init__(self, views: Sequence[Radiograph], centre: np.ndarray) -> None:
+        seen: list[np.ndarray] = []
+        self.numbers: list[int | None] = []
+        self._stated: list[tuple[float, float] | None] = []
+        for view in views:
+            projection = view.camera.facing(centre).projection
+            number = next(
+                (n for n, other in enumerate(seen) if np.allclose(projection, other, rtol=1e-6)), len(seen)
+            )
+            if number == len(seen):
+                seen.append(projection)
+                self._stated.append(view.calibration_sd)
+            self.numbers.append(number - 1 if number else None)
+
+    def no_corrections(self) -> np.ndarray:
+        return np.zeros((len(self._stated) - 1, 6))
+
+    def loosest(self) -> np.ndarray:
+        """(cameras, 6) deviations that hold any usual calibration."""
+        return self._deviations(_GRADES[-1])
+
+    def likeliest(self, equations: Equations, *, at_least: int = 0) -> np.ndarray:
+        """The deviations of the grade of calibration that the evidence favours."""
+        grades = [self._deviations(grade) for grade in _GRADES[at_least:]]
+        return grades[
+            int(np.argmax([equations.log_evidence(sd) - _BURDEN * n for n, sd in enumerate(grades)]))
+        ]
+
+    def _deviations(self, grade: tuple[float, float]) -> np.ndarray:
+        pairs = np.array([grade if stated is None else stated for stated in self._stated[1:]], float).reshape(
+            -1, 2
+        )
+        return np.repeat(np.maximum(pairs, _EXACT) * [np.pi / 180, 1], 3, axis=1)

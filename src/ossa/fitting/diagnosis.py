@@ -1,0 +1,112 @@
+"""The verdict on a fit to X-rays, from the evidence alone, with the likely cause of a failure."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from ossa.errors import InputError
+from ossa.fitting.placing import Placed, Placer
+from ossa.fitting.rim_evidence import RimEvidence, Sighting
+from ossa.fitting.solver import State
+from ossa.fitting.verdict import is_rival
+from ossa.fitting.working_view import WorkingView
+from ossa.geometry.camera import Radiograph
+
+# Edges this many working pixels or more from the rim, and up to this many, show what chance would give.
+_BESIDE, _FAR_BESIDE = 4, 10
+# On right fits, support is over 0.4 even in poor images; on a wrong bone it is under 0.2.
+_LEAST_SUPPORT, _LEAST_SEEN = 0.33, 0.4
+# A pose that scores within this of the best is as likely.
+_RIVAL_SCORE = 5.0
+# A wrong side still fits one view well. Below this ratio of the worst view's gain to the best's, try it.
+_UNEVEN_GAINS = 0.58
+# Another reading of the input is named if it scores this much better.
+_CLEARLY_BETTER = 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """How a view bears out a rim. `support` is the share with an edge, less chance; `seen`, the share in view."""
+
+    view: WorkingView
+    sighting: Sighting
+    support: float
+    seen: float
+
+    @classmethod
+    def of(cls, evidence: RimEvidence, view: WorkingView, state: State) -> "Agreement":
+        sighting = evidence.sighting(view, state, evidence.prior.shape(state.coefficients), _FAR_BESIDE)
+        weights = sighting.weights * sighting.exposed
+        profile = weights @ ndimage.maximum_filter1d(sighting.profiles, 3, axis=1) / (weights.sum() + 1e-9)
+        chance = profile[np.abs(np.arange(len(profile)) - _FAR_BESIDE) >= _BESIDE].mean()
+        return cls(
+            view,
+            sighting,
+            max(float(profile[_FAR_BESIDE] - chance), 0),
+            weights.sum() / (sighting.weights.sum() + 1e-9),
+        )
+
+
+def doubts_of_views(agreements: Sequence[Agreement], numbers: Sequence[int]) -> Iterator[str]:
+    weak = [
+        f"view {n} ({one.support:.0%})"
+        for n, one in zip(numbers, agreements, strict=True)
+        if one.support < _LEAST_SUPPORT
+    ]
+    if weak:
+        yield f"Too little of the outline lies on an edge in {' and '.join(weak)}."
+    if (seen := float(np.mean([one.seen for one in agreements]))) < _LEAST_SEEN:
+        yield f"Too little is seen: only {seen:.0%} of the outline is in the field of view."
+
+
+def doubts_of_rivals(placer: Placer, placed: Placed) -> Iterator[str]:
+    rivals = (state for score, state in placed.ranked[1:] if score > placed.score - _RIVAL_SCORE)
+    if any(is_rival(placer.prior, placed.state, state) for state in rivals):
+        yield "Another pose or shape fits the views about as well."
+
+
+def is_uneven(gains: Sequence[float] | None) -> bool:
+    return gains is not None and min(gains) < _UNEVEN_GAINS * max(gains)
+
+
+def likely_mistakes(
+    placer: Placer, placed: Placed, agreements: Sequence[Agreement], numbers: Sequence[int]
+) -> list[str]:
+    """Try the common mistakes in the input, undone, and name those that fit clearly better."""
+    views = [view.original for view in placed.views]
+    worst = np.argsort([one.support for one in agreements])[:2].tolist()
+    trials = {
+        "The bone may be of the other side: it fits better mirrored. Add or remove --mirror.": (
+            Placer(placer.prior.mirrored()),
+            views,
+        )
+    }
+    for n in worst:
+        flipped = _with_images(views, {n: views[n].pixels[:, ::-1]})
+        trials[f"View {numbers[n]} may be flipped left to right: it fits better flipped back."] = (
+            placer,
+            flipped,
+        )
+    if len(worst) == 2 and views[worst[0]].camera.size == views[worst[1]].camera.size:
+        a, b = sorted(worst)
+        swapped = _with_images(views, {a: views[b].pixels, b: views[a].pixels})
+        trials[f"Views {numbers[a]} and {numbers[b]} may be swapped: they fit better exchanged."] = (
+            placer,
+            swapped,
+        )
+    try:
+        scores = {sentence: other.place(changed, None).score for sentence, (other, changed) in trials.items()}
+    except InputError:  # views from one direction cannot be searched
+        return []
+    bar = max(placed.score + _CLEARLY_BETTER, 0.85 * max(scores.values()), _CLEARLY_BETTER * len(views))
+    return [
+        sentence
+        for sentence in sorted(scores, key=scores.__getitem__, reverse=True)
+        if scores[sentence] > bar
+    ]
+
+
+def _with_images(views: Sequence[Radiograph], images: dict[int, np.ndarray]) -> list[Radiograph]:
+    return [replace(view, pixels=images[n]) if n in images else view for n, view in enumerate(views)]

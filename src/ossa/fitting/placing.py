@@ -1,0 +1,150 @@
+"""Find the bone in the views of one instant, from their edges alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.fitting.calibration import Rig
+from ossa.fitting.prior import Prior
+from ossa.fitting.rim_evidence import RimEvidence
+from ossa.fitting.rim_fit import COARSE, FINE, RimFit
+from ossa.fitting.search import Reading, Search, widest_pair
+from ossa.fitting.solver import Equations, State
+from ossa.fitting.voting import nearest_to_rays
+from ossa.fitting.working_view import WorkingView
+from ossa.geometry.camera import Radiograph
+from ossa.geometry.transforms import unit
+
+# A working pixel is this share of the bone's size, but not much finer than the image's own.
+_PIXEL_SHARE, _FINEST = 1 / 340, 0.8
+# A search with no start covers at most this many working pixels from the middle.
+_WIDEST_SEARCH = 600
+# How far beyond the bone, in sizes, a close-up goes.
+_SLACK_SHARE = 0.4
+_TRIED_NEAR, _KEPT_ELSEWHERE = 8, 15
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """Working views, and the states that their edges support with each one's score, best first.
+
+    A close-up's views are cropped and scaled for the bone; otherwise they span the whole field.
+    """
+
+    views: list[WorkingView]
+    ranked: list[tuple[float, State]]
+    is_close_up: bool
+
+    @property
+    def state(self) -> State:
+        return self.ranked[0][1]
+
+    @property
+    def score(self) -> float:
+        return self.ranked[0][0]
+
+
+class Placer:
+    def __init__(self, prior: Prior) -> None:
+        self.prior, self.evidence, self._search = prior, RimEvidence(prior), Search(prior)
+        self._radius = float(np.linalg.norm(prior.working.vertices, axis=1).max())
+
+    def place(self, views: Sequence[Radiograph], start: np.ndarray | None) -> Placed:
+        """`start` is a working pose. Without it the views' common field is searched in all orientations."""
+        if start is None:
+            centre, reach = common_field(views)
+            pixel = max(self._pixel(views, centre), reach / _WIDEST_SEARCH)
+            readings = self._search.anywhere(
+                [WorkingView.of(view, centre, pixel, 2 * reach) for view in views], centre, reach
+            )
+        else:
+            centre = start[:3, 3]
+            _check_in_view(views, centre, self._radius)
+            readings = self._search.near(self.working_views(views, centre), start)
+        rig = Rig(views, centre)
+        # A first fit with loose cameras settles the polarity, and how good the calibration is.
+        trials = [self._tried(reading, rig, None if start is None else _TRIED_NEAR) for reading in readings]
+        _, equations, best = max(trials, key=lambda trial: trial[0])
+        rims = RimFit(self.evidence, best.views, rig.likeliest(equations, at_least=1))
+        states = best.states
+        if start is None:  # now that the place is known, it gets the closer look that a start would
+            found = replace(equations.state, corrections=rig.no_corrections())
+            closer = self._search.near(best.views, found.poses[0])
+            same = [one for one in closer if one.polarity == best.polarity]
+            states = [found, *states[:_KEPT_ELSEWHERE], *(self._on_rig(same[0], rig).states if same else [])]
+        return Placed(best.views, rims.ranked(states), is_close_up=start is not None)
+
+    def place_again(self, views: Sequence[Radiograph], last: np.ndarray, enough: float) -> Placed:
+        """Look where the bone last was; and everywhere, if it does not score `enough` there."""
+        found, errors = [], []
+        for start in (last, None):
+            try:
+                found.append(self.place(views, start))
+            except InputError as error:
+                errors.append(error)
+            if found and found[-1].score >= enough:
+                break
+        if not found:
+            raise errors[0]
+        return max(found, key=lambda placed: placed.score)
+
+    def _tried(self, reading: Reading, rig: Rig, count: int | None) -> tuple[float, Equations, Reading]:
+        """The best score and fit of the first states, and the reading with those states in order of merit."""
+        reading = self._on_rig(reading, rig)
+        loosely = RimFit(self.evidence, reading.views, rig.loosest())
+        fits = [(loosely.refined(state, COARSE), state) for state in reading.states[:count]]
+        fits.sort(key=lambda fit: -loosely.score(fit[0]))
+        guess = loosely.refined(fits[0][0], FINE)
+        states = [state for _, state in fits] + reading.states[len(fits) :]
+        return loosely.score(guess), loosely.equations(guess), Reading(reading.views, states)
+
+    @staticmethod
+    def _on_rig(reading: Reading, rig: Rig) -> Reading:
+        views = [
+            replace(view, camera_number=number)
+            for view, number in zip(reading.views, rig.numbers, strict=True)
+        ]
+        return Reading(views, [replace(state, corrections=rig.no_corrections()) for state in reading.states])
+
+    def working_views(self, views: Sequence[Radiograph], centre: np.ndarray) -> list[WorkingView]:
+        pixel, reach = self._pixel(views, centre), self._radius + _SLACK_SHARE * self.prior.size
+        return [WorkingView.of(view, centre, pixel, reach) for view in views]
+
+    def _pixel(self, views: Sequence[Radiograph], centre: np.ndarray) -> float:
+        own = min(view.camera.pixel_size(centre) for view in views)
+        if own > 10 * _PIXEL_SHARE * self.prior.size or own < 1e-2 * _PIXEL_SHARE * self.prior.size:
+            raise InputError(
+                f"a pixel would be {own:.3g} mm wide at a bone of about {2 * self._radius:.3g} mm. "
+                "Check that the projections and the model are both in mm."
+            )
+        return max(_PIXEL_SHARE * self.prior.size, _FINEST * own)
+
+
+def common_field(views: Sequence[Radiograph]) -> tuple[np.ndarray, float]:
+    """Where the views' central rays meet, and how far from there the smallest field reaches."""
+    cameras = [view.camera for view in views]
+    sources = np.array([camera.source for camera in cameras])
+    rays = [
+        np.linalg.solve(camera.projection[:, :3], [*(np.array(camera.size) - 1) / 2, 1]) for camera in cameras
+    ]
+    centre = nearest_to_rays(sources, unit(np.array(rays)), sources.mean(0))
+    if len(widest_pair(list(sources), centre)) < 2:
+        raise InputError(
+            "views from one direction cannot place the bone in depth. Add another view, or give a start."
+        )
+    return centre, min(camera.pixel_size(centre) * max(camera.size) for camera in cameras) * 0.55
+
+
+def _check_in_view(views: Sequence[Radiograph], centre: np.ndarray, radius: float) -> None:
+    for number, view in enumerate(views):
+        camera = view.camera
+        if camera.facing(centre).projection[2] @ np.append(centre, 1) < 2 * radius:
+            raise InputError(
+                f"the start puts the bone at view {number}'s source. Check that it is model to world, in mm."
+            )
+        if not camera.sees(camera.project(centre), -radius / camera.pixel_size(centre)):
+            raise InputError(
+                f"the start puts the bone outside view {number}. Check that it is model to world, in mm."
+            )

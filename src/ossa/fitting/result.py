@@ -1,0 +1,92 @@
+"""What a fit gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ossa.fitting.prior import Prior
+from ossa.fitting.solver import Equations
+from ossa.geometry.camera import Radiograph
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import affine
+from ossa.verdict import Judged
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """The recovered bone's rim in one view, as (column, row), and where the image has an edge under it.
+
+    `correction` is the rigid change to the world that the view's calibration needed: the corrected
+    projection is `projection @ correction`. `correction_mm` is how far that moves the bone.
+    """
+
+    view: Radiograph
+    pixels: np.ndarray
+    supported: np.ndarray
+    support: float
+    bone_is_dark: bool
+    correction: np.ndarray
+    correction_mm: float
+
+    @property
+    def correction_degrees(self) -> float:
+        return float(np.degrees(Rotation.from_matrix(self.correction[:3, :3]).magnitude()))
+
+
+@dataclass(frozen=True, eq=False)
+class Instant(Judged):
+    """The bone's pose, model to world, at one instant, and where the model's landmarks then lie."""
+
+    name: str | float | None
+    pose: np.ndarray
+    landmarks: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Judged):
+    """A recovered bone: `shape` in the model's frame, mirrored if that was asked for, and its `instants`.
+
+    `uncertainty` is each vertex's standard deviation in mm across the surface, pose included.
+    `coefficients` are the shape's standard deviations along the model's own modes.
+    `wild_points` are the numbers, from 0, of the `points` that were discounted.
+    """
+
+    shape: Mesh
+    instants: tuple[Instant, ...]
+    uncertainty: np.ndarray
+    coefficients: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    outlines: Sequence[Outline] = ()
+    points: np.ndarray | None = None
+    wild_points: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @property
+    def pose(self) -> np.ndarray:
+        """Model to world, at the first instant."""
+        return self.instants[0].pose
+
+    @property
+    def mesh(self) -> Mesh:
+        """The bone in the world, at the first instant."""
+        return self.shape.transformed(self.pose)
+
+    @property
+    def landmarks(self) -> Mapping[str, np.ndarray]:
+        return self.instants[0].landmarks
+
+
+def model_pose(prior: Prior, working_pose: np.ndarray) -> np.ndarray:
+    return working_pose @ affine(shift=-prior.centre)
+
+
+def working_pose(prior: Prior, pose: np.ndarray) -> np.ndarray:
+    return pose @ affine(shift=prior.centre)
+
+
+def uncertainty(prior: Prior, equations: Equations, camera_sd: np.ndarray) -> np.ndarray:
+    """Each working vertex's standard deviation along its normal, at the first instant."""
+    coefficients = equations.state.coefficients
+    shape = prior.shape(coefficients)
+    rows = prior.vertex_rows(len(coefficients), shape.vertices, shape.normals)
+    return np.hypot(equations.deviations(camera_sd, rows, 0), prior.leftover)

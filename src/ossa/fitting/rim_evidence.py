@@ -1,0 +1,201 @@
+"""Evidence from edges: where along its normal each point of the rim belongs.
+
+A hidden Markov chain along each curve makes neighbours agree, so that the rim follows one long faint
+edge sooner than the nearest pieces of several strong ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ossa.compiled import kernel
+from ossa.fitting.prior import Prior, Shape
+from ossa.fitting.rims import Rim, RimTracer
+from ossa.fitting.solver import State, Term
+from ossa.fitting.surface_kernels import movement_rows
+from ossa.fitting.working_view import WorkingView
+from ossa.geometry.camera import Camera
+from ossa.xray.edges import DIRECTIONS
+
+# Lengths here are in working pixels.
+_SPACING = 3.0
+# The steepest slope of a round body's blurred shadow lies this far inside its outline.
+_INSET = 0.6
+# Errors of edges are alike over this length, and this large at best.
+_CORRELATED, _EDGE_SD = 10.0, 1.0
+_CONCAVE_WEIGHT, _HIDDEN_WEIGHT = 0.35, 0.1
+# The log odds that a sure edge gives, and what an outline pays where it has none.
+_EDGE_ODDS, _MISS = 1.8, 0.35
+# How far the offset wanders from point to point, and how much small offsets are preferred.
+_WANDER, _CENTRING = 0.7, 0.2
+_NEARNESS = np.array([0.6, 0.9, 1, 0.9, 0.6], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A rim in one view: its working pixels, how much each point counts, and whether the view shows it.
+
+    A point is not `visible` if metal might hide it. `profiles` are the edges, from 0 to 1, that face each point's way at whole pixels in and out from it.
+    """
+
+    rim: Rim
+    pixels: np.ndarray
+    weights: np.ndarray
+    exposed: np.ndarray
+    visible: np.ndarray
+    profiles: np.ndarray
+
+    @property
+    def support(self) -> np.ndarray:
+        middle = self.profiles.shape[1] // 2
+        return (self.profiles[:, middle - 2 : middle + 3] * _NEARNESS).max(1)
+
+    @property
+    def score(self) -> float:
+        return float(2 * self.weights @ np.where(self.exposed, self.support - _MISS, -_MISS / 2))
+
+
+class RimEvidence:
+    def __init__(self, prior: Prior) -> None:
+        self.prior, self._trace = prior, RimTracer(prior)
+
+    def term(self, view: WorkingView, state: State, shape: Shape, reach: float) -> Term:
+        """The pull of the edges within about `reach` pixels."""
+        seen = self.sighting(view, state, shape, int(2.2 * reach) + 2)
+        odds = np.where(seen.rim.convex, _EDGE_ODDS, _EDGE_ODDS * _CONCAVE_WEIGHT)
+        decay = np.exp(-1 / (_WANDER * (1 + reach / 10)))
+        offsets, variances, support = _follow(
+            seen.profiles, seen.rim.starts, odds, decay, _CENTRING / reach**2
+        )
+        variances += (_EDGE_SD + 0.15 * reach * (reach > 2.5)) ** 2
+        variances *= (1 + (offsets / reach) ** 2) * view.pixel**2
+        precisions = seen.weights * np.minimum(2 * support, 1) / variances
+        rows = self.rows(seen.rim, len(state.coefficients))
+        return Term.of_rows(
+            rows, offsets * view.pixel, precisions, instant=view.instant, camera=view.camera_number
+        )
+
+    def rows(self, rim: Rim, modes: int) -> np.ndarray:
+        return movement_rows(self.prior.modes, modes, rim.corners, rim.weights, rim.points, rim.normals)
+
+    def sighting(self, view: WorkingView, state: State, shape: Shape, half: int = 2) -> Sighting:
+        """The rim, with profiles of `half` pixels to each side."""
+        pose = state.seen_pose(view.instant, view.camera_number)
+        rim = self._trace(shape, (view.source - pose[:3, 3]) @ pose[:3, :3], _SPACING * view.pixel)
+        projection = view.camera.projection @ pose
+        pixels, exposed, profiles = _profiles(
+            view.edges, view.exposed, view.turn, projection, rim.points, rim.normals, view.pixel, half
+        )
+        weights = np.where(rim.convex, 1, _CONCAVE_WEIGHT) * rim.lengths / (_CORRELATED * view.pixel)
+        visible = np.ones(len(pixels), bool)
+        if self.prior.is_known:
+            visible = _on_silhouette(shape, self.prior, rim, projection, view.pixel)
+            weights[~visible] *= _HIDDEN_WEIGHT
+        return Sighting(rim, pixels, weights, exposed, visible, profiles)
+
+
+def _on_silhouette(shape: Shape, prior: Prior, rim: Rim, projection: np.ndarray, pixel: float) -> np.ndarray:
+    """Whether the ray just outside each rim point misses the mesh."""
+    cell = max(prior.working.edge_length / pixel / 2, 1.0)
+    camera = Camera(np.diag([1 / cell, 1 / cell, 1]) @ projection, (2, 2))
+    places = np.clip(camera.project(shape.vertices), -1000, 1000).astype(np.float32)
+    low = places.min(0) - 4
+    size = np.ceil(places.max(0) - low + 4).astype(int)
+    filled = np.zeros(size, bool)
+    filled[tuple(np.rint(places - low).astype(int).T)] = True
+    outside = np.array(
+        [camera.project(rim.points + out * cell * pixel * rim.normals) for out in (1.5, 2.5, 3.5)]
+    )
+    return ~filled[tuple(np.moveaxis(np.clip(np.rint(outside - low), 0, size - 1).astype(int), -1, 0))].any(0)
+
+
+@kernel
+def _profiles(
+    edges: np.ndarray,
+    field: np.ndarray,
+    turn: int,
+    projection: np.ndarray,
+    points: np.ndarray,
+    normals: np.ndarray,
+    step: float,
+    half: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's pixel, whether that is exposed, and the edges that face its way at steps along its normal."""
+    pixels, exposed = np.empty((len(points), 2)), np.zeros(len(points), np.bool_)
+    profiles, seen = np.zeros((len(points), 2 * half + 1), np.float32), np.empty((2, 3))
+    last_row, last_column = edges.shape[1] - 1, edges.shape[2] - 1
+    for n in range(len(points)):
+        for row in range(3):
+            seen[0, row], seen[1, row] = projection[row, 3], 0
+            for axis in range(3):
+                seen[0, row] += projection[row, axis] * points[n, axis]
+                seen[1, row] += projection[row, axis] * normals[n, axis]
+        x, y = seen[0, 0] / seen[0, 2], seen[0, 1] / seen[0, 2]
+        dx, dy = (
+            step * (seen[1, 0] - x * seen[1, 2]) / seen[0, 2],
+            step * (seen[1, 1] - y * seen[1, 2]) / seen[0, 2],
+        )
+        pixels[n, 0], pixels[n, 1] = x, y
+        if not (0 <= x < last_column and 0 <= y < last_row and seen[0, 2] > 0):
+            continue
+        exposed[n] = field[int(y + 0.5), int(x + 0.5)]
+        facing = edges[(int((np.arctan2(dy, dx) / (2 * np.pi) + 1) * DIRECTIONS + 0.5) + turn) % DIRECTIONS]
+        for place in range(2 * half + 1):
+            u, v = x + (place - half - _INSET) * dx, y + (place - half - _INSET) * dy
+            if 0 <= u < last_column and 0 <= v < last_row:
+                i, j = np.uint32(u), np.uint32(v)
+                u, v = u - i, v - j
+                upper = (1 - u) * facing[j, i] + u * facing[j, i + 1]
+                lower = (1 - u) * facing[j + 1, i] + u * facing[j + 1, i + 1]
+                profiles[n, place] = (upper + v * (lower - upper)) / 255
+    return pixels, exposed, profiles
+
+
+@kernel
+def _follow(
+    profiles: np.ndarray, starts: np.ndarray, odds: np.ndarray, decay: float, centring: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Forward and backward along each chain: each point's mean offset, its variance, and the edge there."""
+    count, width = profiles.shape
+    likelihood, belief = np.empty((count, width), np.float32), np.ones((count, width), np.float32)
+    places = np.arange(width) - width // 2
+    central = np.exp(-0.5 * centring * places**2).astype(np.float32)
+    for n in range(count):
+        for place in range(width):
+            # Close to the exponential, and it vectorises.
+            root = np.float32(1) + np.float32(0.3 * odds[n]) * profiles[n, place]
+            likelihood[n, place] = central[place] * (root * root) * (root * root)
+    message, carried, fade = np.empty(width, np.float32), np.empty(width, np.float32), np.float32(decay)
+    for backward in (False, True):
+        for step in range(count):
+            n = count - 1 - step if backward else step
+            is_first = step == 0 or starts[n + backward]
+            total = np.float32(0)
+            for place in range(width):
+                arriving = np.float32(1) if is_first else message[place]
+                belief[n, place] *= arriving
+                carried[place] = arriving * likelihood[n, place]
+                total += carried[place]
+            # The offset wanders by a two-sided exponential, and now and then jumps.
+            rising = falling = np.float32(0)
+            for place in range(width):
+                rising = carried[place] + fade * rising
+                message[place] = rising
+            for place in range(width - 1, -1, -1):
+                message[place] = (message[place] + fade * falling) / total + np.float32(2e-4 / width)
+                falling = carried[place] + fade * falling
+    offsets, variances, support = np.empty(count), np.empty(count), np.empty(count)
+    for n in range(count):
+        total = mass = first = second = 0.0
+        for place in range(width):
+            chance, offset = belief[n, place] * likelihood[n, place], place - width // 2
+            weight = chance * (profiles[n, place] + 0.02)
+            total, mass, first, second = (
+                total + chance,
+                mass + weight,
+                first + weight * offset,
+                second + weight * offset * offset,
+            )
+        offsets[n], support[n] = first / mass, max(mass / total - 0.02, 0.0)
+        variances[n] = max(second / mass - offsets[n] ** 2, 0.0)
+    return offsets, variances, support

@@ -1,0 +1,65 @@
+"""From the search's rough states to the few that the edges support best."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ossa.fitting.candidates import distinct
+from ossa.fitting.rim_evidence import RimEvidence
+from ossa.fitting.solver import Equations, State
+from ossa.fitting.working_view import WorkingView
+
+Stages = Sequence[tuple[float, int]]
+
+# Stages of (reach in working pixels, modes). Short reaches keep the candidates apart: a long one draws
+# them all to the strongest edge, which may be the next bone's.
+COARSE: Stages = ((6, 8), (5, 16), (4, 30), (3, 50), (3, 50))
+FINE: Stages = ((3, 100),) * 3
+SETTLING: Stages = ((2.4, 100),) * 10
+_WIDE: Stages = ((12, 100), (8, 100), (5, 100), (3, 100), (3, 100))
+_FINALISTS, _APART = 8, 0.0035
+
+
+class RimFit:
+    """Fits of the rims to some views, under (cameras, 6) prior deviations of their corrections."""
+
+    def __init__(self, evidence: RimEvidence, views: Sequence[WorkingView], camera_sd: np.ndarray) -> None:
+        self._evidence, self._prior, self._views, self._camera_sd = evidence, evidence.prior, views, camera_sd
+
+    def ranked(self, states: Sequence[State]) -> list[tuple[float, State]]:
+        """Scores and distinct refined states, best first."""
+        apart = _APART * self._prior.size
+        states = sorted((self.refined(state, COARSE) for state in states), key=self.score, reverse=True)
+        states = [self.refined(state, FINE) for state in distinct(self._prior, states, _FINALISTS, apart)]
+        states.append(self.refined(max(states, key=self.score), _WIDE))
+        states = distinct(self._prior, sorted(states, key=self.score, reverse=True), _FINALISTS, apart)
+        return [(self.score(state), state) for state in states]
+
+    def refined(self, state: State, stages: Stages) -> State:
+        for reach, modes in stages:
+            state = self.equations(state.with_modes(min(modes, self._prior.mode_count)), reach).stepped(
+                self._camera_sd
+            )
+        return state
+
+    def posed(self, state: State) -> State:
+        """Refine the poses alone, holding shape and cameras."""
+        for reach, _ in (*FINE, *SETTLING):
+            state = self.equations(state, reach).stepped_in_pose()
+        return state
+
+    def equations(self, state: State, reach: float = SETTLING[0][0]) -> Equations:
+        shape = self._prior.shape(state.coefficients)
+        return Equations(
+            state, [self._evidence.term(view, state, shape, reach) for view in self._views], self._prior.size
+        )
+
+    def score(self, state: State) -> float:
+        """The edges' support, less how unlikely the shape and the corrections are."""
+        shape = self._prior.shape(state.coefficients)
+        surprise = (
+            state.coefficients @ state.coefficients + np.square(state.corrections / self._camera_sd).sum()
+        )
+        return sum(self._evidence.sighting(view, state, shape).score for view in self._views) - float(
+            surprise
+        )

@@ -1,0 +1,138 @@
+"""Rough poses and shapes that the views vote for, near a start or in any orientation."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from ossa.fitting.candidates import all_turns, distinct, even_normal, turns_near
+from ossa.fitting.prior import Prior
+from ossa.fitting.solver import State
+from ossa.fitting.voting import Candidates, CoarseEdges, Votes, vote
+from ossa.fitting.working_view import WorkingView
+from ossa.geometry.transforms import affine, unit
+
+_SHAPES, _SHAPE_MODES = 47, 5
+# Finding a silhouette takes more points than finding all rims.
+_SURFACE_POINTS, _SILHOUETTE_POINTS = 900, 3000
+# Near a start: candidates, their turns' deviation in degrees, the reach in sizes, and what lying there costs.
+_NEAR, _NEAR_DEGREES, _NEAR_REACH, _NEAR_PULL = 900, 6.0, 0.3, 0.015
+# With no start: candidates in all; then places looked at more closely, and candidates and reach at each.
+_ANYWHERE, _PLACES, _AT_PLACE, _PLACE_REACH = 16_000, 50, 100, 0.1
+# (Working pixels in a pixel, pixels in a cell). Large pixels keep noise out of the wide search.
+_WIDE_GRID, _PLACE_GRID, _NEAR_CELL = (3, 3), (2, 2), 4
+# In sizes: how far apart two places, and two results, must be.
+_PLACES_APART, _RESULTS_APART = 0.05, 0.014
+_RESULTS_NEAR, _RESULTS_A_PLACE, _BEST_VOTES = 40, 2, 1000
+# Polarities whose best vote is within this share of the very best are all looked into.
+_CONTENDING = 0.8
+# Two views closer in direction than this sine cannot place the bone in depth.
+_LEAST_SINE = 0.1
+_MOST_COMPARED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The views with one guess at whether bone is dark in each, and the best distinct states under it."""
+
+    views: list[WorkingView]
+    states: list[State]
+
+    @property
+    def polarity(self) -> list[bool]:
+        return [view.bone_is_dark for view in self.views]
+
+
+class Search:
+    def __init__(self, prior: Prior) -> None:
+        self._prior, opaque = prior, prior.is_known
+        self._coefficients = even_normal(1, 0) if opaque else even_normal(_SHAPES, _SHAPE_MODES)
+        usable = np.flatnonzero(~prior.topology.on_boundary)
+        chosen = np.random.default_rng(0).permutation(usable)[
+            : _SILHOUETTE_POINTS if opaque else _SURFACE_POINTS
+        ]
+        shapes = map(prior.shape, self._coefficients)
+        self._shapes = np.ascontiguousarray(
+            [np.c_[shape.vertices, shape.normals][chosen].T for shape in shapes]
+        )
+
+    def near(self, views: Sequence[WorkingView], start: np.ndarray) -> list[Reading]:
+        """Look round a working pose."""
+        pair = widest_pair([view.source for view in views], start[:3, 3])
+        coarse = [CoarseEdges(views[number], _NEAR_CELL) for number in pair]
+        candidates, votes = self._round(coarse, start, _NEAR, _NEAR_REACH, _NEAR_PULL)
+        contending = votes.scores >= min(_CONTENDING * votes.scores.max(), votes.scores.max())
+        return [
+            self._reading(
+                views, pair, dark, self._best(candidates, votes, _RESULTS_NEAR, _RESULTS_APART, dark)
+            )
+            for dark in np.unique(votes.dark[contending], axis=0)
+        ]
+
+    def anywhere(self, views: Sequence[WorkingView], centre: np.ndarray, reach: float) -> list[Reading]:
+        """Look for a bone that lies any way round within `reach` mm of `centre`."""
+        pair = widest_pair([view.source for view in views], centre)
+        wide, closer = (
+            [
+                CoarseEdges(WorkingView.of(views[n].original, centre, step * views[n].pixel, 2 * reach), cell)
+                for n in pair
+            ]
+            for step, cell in (_WIDE_GRID, _PLACE_GRID)
+        )
+        candidates, found = self._candidates(all_turns(_ANYWHERE)), defaultdict(list)
+        places = self._best(candidates, vote(wide, candidates, centre, reach), _PLACES, _PLACES_APART)
+        ballots = [self._round(closer, place.poses[0], _AT_PLACE, _PLACE_REACH) for place in places]
+        for candidates, votes in sorted(ballots, key=lambda ballot: -ballot[1].scores.max()):
+            dark = votes.dark[votes.scores.argmax()]
+            found[tuple(dark)] += self._best(candidates, votes, _RESULTS_A_PLACE, _RESULTS_APART, dark)
+        return [self._reading(views, pair, np.array(dark), states) for dark, states in found.items()]
+
+    def _candidates(self, turns: np.ndarray) -> Candidates:
+        return Candidates(
+            turns, np.arange(len(turns)) % len(self._shapes), self._shapes, self._prior.is_known
+        )
+
+    def _round(
+        self, coarse: list[CoarseEdges], pose: np.ndarray, count: int, reach: float, pull: float = 0.0
+    ) -> tuple[Candidates, Votes]:
+        candidates = self._candidates(turns_near(pose[:3, :3], count, _NEAR_DEGREES))
+        return candidates, vote(coarse, candidates, pose[:3, 3], reach * self._prior.size, pull=pull)
+
+    def _best(
+        self, candidates: Candidates, votes: Votes, count: int, apart: float, dark: np.ndarray | None = None
+    ) -> list[State]:
+        """The best distinct candidates; only those of one polarity if `dark` is given."""
+
+        def states() -> Iterator[State]:
+            for n in np.argsort(-votes.scores)[:_BEST_VOTES]:
+                if dark is None or np.array_equal(votes.dark[n], dark):
+                    pose = affine(candidates.turns[n], votes.centres[n])
+                    yield State(pose[None], self._coefficients[candidates.which[n]], pivot=votes.centres[n])
+
+        return distinct(self._prior, states(), count, apart * self._prior.size)
+
+    def _reading(
+        self, views: Sequence[WorkingView], pair: list[int], dark: np.ndarray, states: list[State]
+    ) -> Reading:
+        """Views beyond the pair get the polarity that they vote for at the best state."""
+        known = dict(zip(pair, dark, strict=True))
+        for number in set(range(len(views))) - set(pair):
+            _, votes = self._round(
+                [CoarseEdges(views[number], _NEAR_CELL)], states[0].poses[0], _AT_PLACE, _PLACE_REACH
+            )
+            known[number] = votes.dark[votes.scores.argmax(), 0]
+        return Reading([replace(view, bone_is_dark=bool(known[n])) for n, view in enumerate(views)], states)
+
+
+def widest_pair(sources: Sequence[np.ndarray], centre: np.ndarray) -> list[int]:
+    """The numbers of the two views nearest to a right angle, or just the first if all look the same way."""
+    directions = unit(centre - np.array(sources))
+    numbers = range(0, len(sources), 1 + len(sources) // _MOST_COMPARED)
+    sines = {
+        (a, b): float(np.linalg.norm(np.cross(directions[a], directions[b])))
+        for a, b in combinations(numbers, 2)
+    }
+    pair = max(sines, key=lambda pair: round(sines[pair], 2), default=None)
+    return list(pair) if pair and sines[pair] > _LEAST_SINE else [0]

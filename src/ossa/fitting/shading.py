@@ -1,0 +1,129 @@
+"""How a shell's path lengths become one view's grey values, and how far to believe each pixel.
+
+Everything here is a gradient image, (2, rows, columns), so that flesh and scatter drop out.
+"""
+
+import numpy as np
+
+from ossa.xray.filters import blur
+
+# Orders of the cosines over which the shell's and the core's density drift across the image, and the
+# deviation of each as a share of the shell's density.
+_SHELL_ORDER, _SHELL_DRIFT, _CORE_ORDER, _CORE_DRIFT = 2, 0.15, 5, 0.06
+# The detector's blur and the display's sharpening are mixes of blurs of these widths, by about this much.
+_BLURS, _BLUR_SD = (1.0, 3.0), 0.3
+# Residuals are pooled over this width. Their variance has a floor, as a share of the usual one, and grows
+# with the predicted gradient, by this share of its square.
+_POOLING, _NOISE_FLOOR, _MODEL_ERROR = 1.0, 0.3, 0.02
+# What one pixel counts for: neighbours share their noise and the model's faults.
+PIXEL_WEIGHT = 0.055
+
+
+class Shading:
+    """Fits the densities and the blur to the `used` pixels, weighted by the residuals round each.
+
+    A pixel near another bone's edge or a cable has large residuals across that edge, and counts only along it.
+    """
+
+    def __init__(self, gradients: np.ndarray, used: np.ndarray) -> None:
+        self._shape, self.pixels = used.shape, np.flatnonzero(used)
+        self._observed = self._picked(gradients)
+        self._orders = np.array(
+            [(a, total - a) for total in range(_CORE_ORDER + 1) for a in range(total + 1)]
+        ).T
+        self._shell_terms = np.count_nonzero(self._orders.sum(0) <= _SHELL_ORDER)
+        self._waves = [
+            np.cos(np.outer(range(_CORE_ORDER + 1), np.linspace(0, np.pi, n))).astype(np.float32)
+            for n in used.shape
+        ]
+        rows, columns = np.divmod(self.pixels, used.shape[1])
+        self._drifts = (
+            self._waves[0][self._orders[0]][:, rows] * self._waves[1][self._orders[1]][:, columns]
+        )[:, None]
+        self._weights = np.zeros(0, np.float32)
+
+    def fit(self, shell: np.ndarray, core: np.ndarray) -> None:
+        """One reweighted step towards the gradients of path length through the shell and the core."""
+        picked = self._picked(shell)
+        if not len(self._weights):
+            self._weights = np.zeros(self._shell_terms + len(self._drifts) + len(_BLURS), np.float32)
+            power = np.vdot(picked, picked) + 1e-20
+            self._least_density = 0.02 * np.sqrt(np.vdot(self._observed, self._observed) / power) + 1e-15
+            self._weights[0] = max(np.vdot(picked, self._observed) / power, self._least_density)
+            self.fit(shell, core)
+        shell_density, core_density = self.densities()
+        sharp = shell_density * shell + core_density * core
+        blurs = [self._picked(blur(sharp, width) - sharp) for width in _BLURS]
+        terms = np.concatenate(
+            [self._drifts[: self._shell_terms] * picked, self._drifts * self._picked(core), blurs]
+        )
+        predicted = np.tensordot(self._weights, terms, 1)
+        self._residuals = self._observed - predicted
+        usual = 1.48 * np.median(np.abs(self._residuals[:, ::3]))
+        self._floor = np.float32(
+            _NOISE_FLOOR * usual**2 + 1e-4 * np.mean(predicted**2) + 1e-4 * self._least_density**2
+        )
+        xx, xy, yy = self._pooled(self._residuals, predicted)
+        determinant = np.maximum(xx * yy - xy * xy, 1e-4 * xx * yy)
+        self.whitening = (
+            np.sqrt(PIXEL_WEIGHT, dtype=np.float32)
+            * np.array([yy, -xy, np.sqrt(determinant)])
+            / (np.sqrt(yy) * np.sqrt(determinant))
+        )
+        self._terms, observed = self._whitened(terms), self._whitened(self._observed)
+        self._normal = self._terms @ self._terms.T + np.diag(self._deviations() ** -2.0)
+        self._weights = np.linalg.solve(self._normal, self._terms @ observed).astype(np.float32)
+        self._misfit = (observed - self._weights @ self._terms).reshape(2, -1)
+
+    def densities(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shell's and the core's attenuation for a pixel of path, across the image."""
+        fields = []
+        for weights in np.split(self._weights[: -len(_BLURS)], [self._shell_terms]):
+            table = np.zeros((_CORE_ORDER + 1,) * 2, np.float32)
+            table[tuple(self._orders[:, : len(weights)])] = weights
+            fields.append(self._waves[0].T @ table @ self._waves[1])
+        return fields[0], fields[1]
+
+    def pull(self) -> np.ndarray:
+        """Minus the derivative of the cost by the predicted gradients, before the fitted blur."""
+        pull = np.zeros((2, *self._shape), np.float32)
+        pull[0].flat[self.pixels] = self.whitening[0] * self._misfit[0]
+        pull[1].flat[self.pixels] = self.whitening[1] * self._misfit[0] + self.whitening[2] * self._misfit[1]
+        mixes = zip(self._weights[-len(_BLURS) :], _BLURS, strict=True)
+        return pull + sum(share * (blur(pull, width) - pull) for share, width in mixes)
+
+    def hessian(self, rows: np.ndarray) -> np.ndarray:
+        """Of the parameters whose whitened derivatives are `rows`, once the shading has adjusted to them."""
+        coupling = self._terms @ rows
+        return rows.T @ rows - coupling.T @ np.linalg.solve(self._normal, coupling)
+
+    def gain(self) -> float:
+        """The log likelihood of the image with the bone in it, over that without."""
+        without, left = (self._pooled(values, 0 * values) for values in (self._observed, self._residuals))
+        sizes = [np.maximum(xx * yy - xy * xy, self._floor**2, dtype=float) for xx, xy, yy in (without, left)]
+        return float(PIXEL_WEIGHT / 2 * np.log(sizes[0] / sizes[1]).sum())
+
+    def _deviations(self) -> np.ndarray:
+        density = max(self._weights[0], self._least_density)
+        shell, core = (
+            [10, *[_SHELL_DRIFT] * (self._shell_terms - 1)],
+            [1, *[_CORE_DRIFT] * (len(self._drifts) - 1)],
+        )
+        return np.r_[density * np.array(shell + core), [_BLUR_SD] * len(_BLURS)]
+
+    def _picked(self, images: np.ndarray) -> np.ndarray:
+        return images.reshape(len(images), -1).take(self.pixels, axis=1)
+
+    def _pooled(
+        self, residuals: np.ndarray, predicted: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The local covariance of the residuals' two components."""
+        products = np.zeros((3, *self._shape), np.float32)
+        for image, (a, b) in zip(products.reshape(3, -1), ((0, 0), (0, 1), (1, 1)), strict=True):
+            image[self.pixels] = residuals[a] * residuals[b] + _MODEL_ERROR * predicted[a] * predicted[b]
+        xx, xy, yy = self._picked(blur(products, _POOLING))
+        return xx + self._floor, xy, yy + self._floor
+
+    def _whitened(self, values: np.ndarray) -> np.ndarray:
+        x, y = values[..., 0, :], values[..., 1, :]
+        return np.concatenate([self.whitening[0] * x + self.whitening[1] * y, self.whitening[2] * y], axis=-1)

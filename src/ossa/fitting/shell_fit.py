@@ -1,0 +1,60 @@
+"""The last stage of a fit to X-rays: shape, cortex and calibration against the whole of each view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ossa.fitting.calibration import Rig
+from ossa.fitting.cortex import Cortex
+from ossa.fitting.prior import Prior
+from ossa.fitting.shell_evidence import Refresh, ShellEvidence
+from ossa.fitting.solver import Equations, State
+from ossa.fitting.working_view import WorkingView
+
+# Stages of (what to refresh, iterations).
+_STAGES = ((Refresh.THICKNESS, 3), (Refresh.ALL, 5), (Refresh.ALL, 12))
+# Reweighted least squares takes short steps, so they are lengthened.
+_STRIDE, _MOMENTUM = 1.4, 0.4
+# The Hessian leaves out the blur, and the shell model has faults of its own. With this share of it, the 95%
+# interval holds about that much of the true surface in simulated views.
+_CREDENCE = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The normal equations at the result, the cameras' prior, and how much of each view the bone explains."""
+
+    posterior: Equations
+    camera_sd: np.ndarray
+    gains: Sequence[float] | None = None
+
+    @property
+    def state(self) -> State:
+        return self.posterior.state
+
+
+def fit_shell(
+    prior: Prior, views: Sequence[WorkingView], state: State, rig: Rig, camera_sd: np.ndarray
+) -> Solution:
+    cortex = Cortex(prior)
+    state = previous = replace(state.with_modes(prior.mode_count), appearance=np.zeros(cortex.modes.shape[1]))
+    evidence = [ShellEvidence(cortex, view, state) for view in views]
+    for refresh, iterations in _STAGES:
+        for iteration in range(iterations):
+            shell, now = cortex.shell(state), Refresh.NOTHING if iteration else refresh
+            terms = [term for one in evidence for term in one.terms(state, shell, now)]
+            equations = Equations(state, terms, prior.size)
+            if now is Refresh.ALL:
+                camera_sd = rig.likeliest(equations)
+            previous, state = state, _carried_on(equations.stepped(camera_sd, _STRIDE), state, previous)
+    posterior = Equations(previous, [term.discounted(_CREDENCE) for term in terms], prior.size)
+    return Solution(posterior, camera_sd, [one.shading.gain() if one.shading else 0.0 for one in evidence])
+
+
+def _carried_on(stepped: State, state: State, previous: State) -> State:
+    return replace(
+        stepped,
+        coefficients=stepped.coefficients + _MOMENTUM * (state.coefficients - previous.coefficients),
+        appearance=stepped.appearance + _MOMENTUM * (state.appearance - previous.appearance),
+    )

@@ -1,0 +1,277 @@
+"""Where the bone lies, for many turns and shapes at once.
+
+Each candidate's rim is correlated with coarse edges over all shifts in two views. The views' best shifts
+are then paired along epipolar planes, with slack for a rough calibration.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import prange
+from scipy import ndimage
+
+from ossa.compiled import PARTS, inlined, kernel, threaded_kernel
+from ossa.fitting.working_view import WorkingView
+from ossa.geometry.transforms import unit
+from ossa.xray.edges import DIRECTIONS
+
+# A surface point is on the rim if its normal is within this sine of square to the ray.
+_GRAZING = 0.13
+_MOST_POINTS = 256
+_CLUTTER_CELLS = 9
+_BLUR = 0.8
+# The best of a cell's pixels is often noise, so only nearly sure edges keep their weight.
+_SURENESS_POWER = 4
+# How far in mm the views may disagree at little cost, and that cost.
+_SLACK, _SLACK_COST = 4.0, 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Candidate n is `turns[n]` (bone to world) of the (6, points) positions and normals `shapes[which[n]]`.
+
+    If it is `opaque`, only its silhouette votes.
+    """
+
+    turns: np.ndarray
+    which: np.ndarray
+    shapes: np.ndarray
+    opaque: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Each candidate's score, where its centre lies, and in which views its bone is dark."""
+
+    scores: np.ndarray
+    centres: np.ndarray
+    dark: np.ndarray
+
+
+class CoarseEdges:
+    """A view's edges in cells of some pixels, widened in place and direction, less the local clutter."""
+
+    def __init__(self, view: WorkingView, cell: int) -> None:
+        self.view, self.cell = view, cell
+        _, rows, columns = view.edges.shape
+        edges = view.edges[:, : rows - rows % cell, : columns - columns % cell]
+        edges = np.maximum.reduce([edges[:, offset::cell] for offset in range(cell)])
+        edges = np.maximum.reduce([edges[:, :, offset::cell] for offset in range(cell)]).astype(np.float32)
+        edges = 255 * (edges / 255) ** np.float32(_SURENESS_POWER)
+        edges = np.maximum(edges, 0.7 * np.maximum(np.roll(edges, 1, 0), np.roll(edges, -1, 0)))
+        edges = ndimage.gaussian_filter(edges, (0, _BLUR, _BLUR), truncate=2.5)
+        clutter = ndimage.uniform_filter(edges.mean(0), _CLUTTER_CELLS)
+        self.levels = np.rint((edges - clutter) / 2).astype(np.int16)
+        to_cells = np.array([[1, 0, (1 - cell) / 2], [0, 1, (1 - cell) / 2], [0, 0, cell]]) / cell
+        self.projection = to_cells @ view.camera.projection
+
+
+def vote(
+    views: list[CoarseEdges], candidates: Candidates, centre: np.ndarray, reach: float, *, pull: float = 0.0
+) -> Votes:
+    """The best place for each candidate within `reach` mm of `centre`, in one view or two.
+
+    `pull` is the score that lying at `reach` from the centre costs in each view.
+    """
+    sources = np.array([coarse.view.source for coarse in views])
+    baseline = (
+        sources[-1] - sources[0]
+        if len(views) > 1
+        else np.cross(centre - sources[0], views[0].projection[1, :3])
+    )
+    off_plane = unit(np.cross(baseline, centre - sources[0]))
+    in_plane = unit(np.cross(off_plane, baseline))
+    cell_mm = views[0].cell * views[0].view.pixel
+    scale, planes = (centre - sources[0]) @ in_plane / cell_mm, 2 * int(reach / cell_mm) + 1
+    best, rays, dark = [], [], []
+    for coarse in views:
+        window = _Window(coarse, candidates, centre, reach)
+        heights = scale * (window.rays @ off_plane) / (window.rays @ in_plane)
+        plane = np.where(window.offsets <= 1, np.rint(heights) + planes // 2, -1).astype(int)
+        plane[plane >= planes] = -1
+        turns = (0, DIRECTIONS // 2)
+        found = [window.best_in_planes(turn, plane, planes, pull) for turn in turns]
+        scores, cells = np.array([one[0] for one in found]), np.array([one[1] for one in found])
+        chosen = scores.argmax(0)
+        best.append(scores.max(0))
+        rays.append((window.rays, np.take_along_axis(cells, chosen[None], 0)[0]))
+        dark.append(np.array(turns)[chosen] == 0)
+    scores, chosen_planes = _paired(best, cell_mm)
+    every = np.arange(len(scores))
+    directions = np.stack(
+        [ray[cells[every, plane]] for (ray, cells), plane in zip(rays, chosen_planes, strict=True)], 1
+    )
+    polarities = np.stack([one[every, plane] for one, plane in zip(dark, chosen_planes, strict=True)], 1)
+    return Votes(scores, nearest_to_rays(sources, directions, centre), polarities)
+
+
+def nearest_to_rays(sources: np.ndarray, directions: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+    """The point nearest to each set of (..., views, 3) rays. Along parallel rays it stays by `fallback`."""
+    across = np.eye(3) - directions[..., :, None] * directions[..., None, :]
+    offsets = (across @ (sources - fallback)[..., None]).sum(-3)
+    return fallback + np.linalg.solve(across.sum(-3) + 1e-4 * np.eye(3), offsets)[..., 0]
+
+
+def _paired(best: list[np.ndarray], cell_mm: float) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The best sum over planes of the views' (candidates, planes) scores, and the plane in each view."""
+    if len(best) == 1:
+        return best[0].max(1), [best[0].argmax(1)]
+    most = int(np.ceil(2 * _SLACK / cell_mm))
+    padded = np.pad(best[1], ((0, 0), (most, most)), constant_values=-np.inf)
+    slips = np.arange(-most, most + 1)
+    costs = (_SLACK_COST * (slips * cell_mm / _SLACK) ** 2).astype(np.float32)
+    sums = best[0][..., None] + np.lib.stride_tricks.sliding_window_view(padded, len(slips), axis=1) - costs
+    plane, slip = np.divmod(sums.reshape(len(sums), -1).argmax(1), len(slips))
+    return sums[np.arange(len(sums)), plane, slip] / 2, [
+        plane,
+        np.clip(plane + slips[slip], 0, best[1].shape[1] - 1),
+    ]
+
+
+class _Window:
+    """The cells in which the bone's centre may lie, in a copy of the edges that is padded by the bone's radius."""
+
+    def __init__(self, coarse: CoarseEdges, candidates: Candidates, centre: np.ndarray, reach: float) -> None:
+        cell_mm, projection = coarse.cell * coarse.view.pixel, coarse.projection
+        seen = projection @ np.append(centre, 1)
+        middle, limit = seen[:2] / seen[2], np.array(coarse.levels.shape[:0:-1])
+        self._pad = pad = int(np.linalg.norm(candidates.shapes[:, :3], axis=1).max() / cell_mm) + 1
+        low = np.clip(np.floor(middle - reach / cell_mm), -pad // 2, limit - 1).astype(int)
+        high = np.clip(np.ceil(middle + reach / cell_mm) + 1, low + 1, limit + pad // 2).astype(int)
+        self._levels = np.zeros((DIRECTIONS, *(high - low + 2 * pad)[::-1]), np.int16)
+        (x0, y0), (x1, y1) = np.maximum(low - pad, 0), np.minimum(high + pad, limit)
+        x, y = np.array([x0, y0]) - low + pad
+        self._levels[:, y : y + y1 - y0, x : x + x1 - x0] = coarse.levels[:, y0:y1, x0:x1]
+        # Rows are taken at their padded width, so that a whole window is one run of memory.
+        width, self._candidates = self._levels.shape[2], candidates
+        rows, columns = np.divmod(np.arange((high[1] - low[1]) * width - 2 * pad), width)
+        cells = np.c_[columns + low[0], rows + low[1]]
+        self.offsets = np.where(
+            columns < high[0] - low[0], np.linalg.norm(cells - middle, axis=1) * cell_mm / reach, np.inf
+        )
+        self.rays = unit(np.c_[cells, np.ones(len(cells))] @ np.linalg.inv(projection[:, :3]).T)
+        to_cells = (projection[:2, :3] - np.outer(middle, projection[2, :3])) / seen[2]
+        self._to_cells = np.r_[to_cells, [unit(centre - coarse.view.source)]]
+
+    def best_in_planes(
+        self, turn: int, plane: np.ndarray, planes: int, pull: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each candidate and epipolar plane, the best score and its cell."""
+        candidates, cells = self._candidates, np.flatnonzero(plane >= 0)
+        cells = cells[np.argsort(plane[cells], kind="stable")]
+        starts = np.searchsorted(plane[cells], np.arange(planes + 1))
+        costs = (pull * self.offsets[cells] ** 2).astype(np.float32)
+        scores, found = (
+            np.empty((len(candidates.turns), planes), np.float32),
+            np.zeros((len(candidates.turns), planes), np.int64),
+        )
+        matrices = (self._to_cells @ candidates.turns).astype(np.float32)
+        _correlate(
+            self._levels,
+            turn,
+            self._pad,
+            len(plane),
+            matrices,
+            candidates.which,
+            candidates.shapes,
+            candidates.opaque,
+            cells.astype(np.uint32),
+            starts,
+            costs,
+            scores,
+            found,
+        )
+        return scores, found
+
+
+@inlined
+def _half_cell(offset: float, pad: int) -> int:
+    return min(max(int(2 * (offset + pad + 2)), 0), 4 * pad + 7)
+
+
+@kernel
+def _rim_offsets(
+    matrix: np.ndarray,
+    shape: np.ndarray,
+    opaque: bool,
+    height: int,
+    width: int,
+    pad: int,
+    turn: int,
+    offsets: np.ndarray,
+) -> int:
+    """Fill `offsets` with the place in the flat edges of each rim point's direction and cell."""
+    count, filled = 0, np.zeros((4 * pad + 8, 4 * pad + 8) if opaque else (0, 0), np.bool_)  # in half cells
+    for n in range(shape.shape[1] if opaque else 0):
+        x = matrix[0, 0] * shape[0, n] + matrix[0, 1] * shape[1, n] + matrix[0, 2] * shape[2, n]
+        y = matrix[1, 0] * shape[0, n] + matrix[1, 1] * shape[1, n] + matrix[1, 2] * shape[2, n]
+        filled[_half_cell(y, pad), _half_cell(x, pad)] = True
+    for n in range(shape.shape[1]):
+        along_ray = matrix[2, 0] * shape[3, n] + matrix[2, 1] * shape[4, n] + matrix[2, 2] * shape[5, n]
+        if abs(along_ray) < _GRAZING and count < len(offsets):
+            x = matrix[0, 0] * shape[0, n] + matrix[0, 1] * shape[1, n] + matrix[0, 2] * shape[2, n]
+            y = matrix[1, 0] * shape[0, n] + matrix[1, 1] * shape[1, n] + matrix[1, 2] * shape[2, n]
+            dx = matrix[0, 0] * shape[3, n] + matrix[0, 1] * shape[4, n] + matrix[0, 2] * shape[5, n]
+            dy = matrix[1, 0] * shape[3, n] + matrix[1, 1] * shape[4, n] + matrix[1, 2] * shape[5, n]
+            if opaque:
+                step, hidden = 1 / np.hypot(dx, dy), False
+                for out in (0.75, 1.25, 1.75):
+                    hidden |= filled[
+                        _half_cell(y + out * step * dy, pad), _half_cell(x + out * step * dx, pad)
+                    ]
+                if hidden:
+                    continue
+            direction = (int((np.arctan2(dy, dx) / (2 * np.pi) + 1) * DIRECTIONS + 0.5) + turn) % DIRECTIONS
+            column, row = min(max(int(x + pad + 0.5), 0), 2 * pad), min(max(int(y + pad + 0.5), 0), 2 * pad)
+            offsets[count] = (direction * height + row) * width + column
+            count += 1
+    return count
+
+
+@kernel
+def _add_runs(levels: np.ndarray, offsets: np.ndarray, sums: np.ndarray) -> None:
+    sums[:] = 0
+    for first in range(0, len(offsets), 4):
+        a, b, c, d = (
+            levels[offsets[first] :],
+            levels[offsets[first + 1] :],
+            levels[offsets[first + 2] :],
+            levels[offsets[first + 3] :],
+        )
+        for n in range(len(sums)):
+            sums[n] = np.int16(sums[n] + a[n] + b[n] + c[n] + d[n])
+
+
+@threaded_kernel
+def _correlate(
+    levels: np.ndarray,
+    turn: int,
+    pad: int,
+    run: int,
+    matrices: np.ndarray,
+    which: np.ndarray,
+    shapes: np.ndarray,
+    opaque: bool,
+    cells: np.ndarray,
+    starts: np.ndarray,
+    costs: np.ndarray,
+    scores: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    flat = levels.reshape(-1)
+    for part in prange(PARTS):
+        offsets, sums = np.empty(_MOST_POINTS, np.int64), np.empty(run, np.int16)
+        for n in range(part * len(which) // PARTS, (part + 1) * len(which) // PARTS):
+            count = _rim_offsets(
+                matrices[n], shapes[which[n]], opaque, levels.shape[1], levels.shape[2], pad, turn, offsets
+            )
+            count -= count % 4
+            _add_runs(flat, offsets[:count], sums)
+            scale = np.float32(1 / (128 * max(count, 1)))
+            for plane in range(len(starts) - 1):
+                best, best_cell = np.float32(-1), np.uint32(0)
+                for place in range(np.uint64(starts[plane]), np.uint64(starts[plane + 1])):
+                    score = scale * sums[cells[place]] - costs[place]
+                    if score > best:
+                        best, best_cell = score, cells[place]
+                scores[n, plane], found[n, plane] = best, best_cell

@@ -1,0 +1,75 @@
+"""A radiograph at the scale on which a fit works, whatever the detector and the size of the bone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from ossa.geometry.camera import Camera, Radiograph
+from ossa.xray.edges import DIRECTIONS, MARGIN, oriented_edges
+
+_LEAST_SIDE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingView:
+    """`pixels` are square and `pixel` mm wide at the bone. `exposed` is false beyond the field of view.
+
+    `camera_number` is the row of its correction, or None if it anchors the world.
+    """
+
+    original: Radiograph
+    pixels: np.ndarray
+    camera: Camera
+    source: np.ndarray
+    pixel: float
+    edges: np.ndarray
+    exposed: np.ndarray
+    bone_is_dark: bool = True
+    instant: int = 0
+    camera_number: int | None = None
+
+    @classmethod
+    def of(cls, view: Radiograph, centre: np.ndarray, pixel: float, reach: float) -> "WorkingView":
+        """The part of the view within `reach` mm of `centre`."""
+        camera = view.camera.facing(centre)
+        middle, projection = camera.project(centre), camera.projection
+        depth = projection[2] @ np.append(centre, 1)
+        steps = (
+            pixel * np.linalg.norm(projection[:2, :3] - np.outer(middle, projection[2, :3]), axis=1) / depth
+        )
+        size = np.array(camera.size)
+        low = np.clip(middle - steps * reach / pixel, 0, np.maximum(size - _LEAST_SIDE * steps, 0))
+        high = np.minimum(np.maximum(middle + steps * reach / pixel, low + _LEAST_SIDE * steps), size)
+        counts = np.maximum(np.rint((high - low) / steps).astype(int), _LEAST_SIDE)
+        image = Image.fromarray(view.pixels.astype(np.float32))
+        pixels = np.array(image.resize(tuple(counts), Image.Resampling.BICUBIC, box=(*low, *high)))
+        scales = counts / (high - low)
+        to_working = np.diag([*scales, 1.0])
+        to_working[:2, 2] = (0.5 - low) * scales - 0.5
+        working = Camera(to_working @ projection, tuple(counts))
+        return cls(view, pixels, working, camera.source, pixel, oriented_edges(pixels), _exposed(pixels))
+
+    @property
+    def turn(self) -> int:
+        """What to add to an outward normal's direction to find the edges that it should lie on."""
+        return 0 if self.bone_is_dark else DIRECTIONS // 2
+
+    def attenuation(self) -> np.ndarray:
+        """Line integrals, up to scale: an image with dark bone is taken as counts."""
+        if not self.bone_is_dark:
+            return self.pixels
+        top = np.percentile(self.pixels[::4, ::4], 99)
+        low = min(float(self.pixels.min()), 0.0) if self.pixels.min() < -0.2 * top else 0.0
+        return -np.log(np.maximum(self.pixels - low, 1e-4 * (top - low) + 1e-30))
+
+
+def _exposed(pixels: np.ndarray) -> np.ndarray:
+    """All but the border, and areas of one value that lie more than an edge's width from any detail."""
+    flat = np.ones(pixels.shape, bool)
+    flat[1:] = pixels[1:] == pixels[:-1]
+    flat[:, 1:] &= pixels[:, 1:] == pixels[:, :-1]
+    exposed = ndimage.maximum_filter(~flat, 7) if flat.mean() > 0.02 else np.ones(pixels.shape, bool)
+    exposed[:MARGIN] = exposed[-MARGIN:] = exposed[:, :MARGIN] = exposed[:, -MARGIN:] = False
+    return exposed

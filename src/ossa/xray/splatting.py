@@ -1,0 +1,174 @@
+"""Project values that live on a surface into an image, and back.
+
+By the divergence theorem, the gradient of a solid's path lengths is its surface's normals so projected;
+and the change in path length when the surface moves is that movement so projected.
+"""
+
+import numpy as np
+
+from ossa.compiled import kernel
+
+# A face is sampled about once in this many square pixels.
+_SAMPLE_AREA = 0.7
+_WIDEST_FACE = 32
+
+
+class Footprints:
+    """What each face's three corners add to each pixel near it: their share of its area, in square pixels.
+
+    `vertices` are (column, row, depth), all in pixels.
+    """
+
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray, shape: tuple[int, ...]) -> None:
+        self._faces, self._vertex_count, self._shape = faces, len(vertices), shape
+        self._entries = _footprints(vertices, faces, *shape)
+
+    def project(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Add (vertices, channels) values to a (rows, columns, channels) image."""
+        _project(*self._entries, self._faces, values, out.reshape(-1, values.shape[1]))
+
+    def project_pair(self, values: np.ndarray) -> np.ndarray:
+        """The first two of (vertices, channels) values, as a (2, rows, columns) image."""
+        image = np.zeros((2, *self._shape), np.float32)
+        _project_pair(*self._entries, self._faces, values, image.reshape(2, -1))
+        return image
+
+    def gather(self, image: np.ndarray) -> np.ndarray:
+        """The transpose of `project`, for one channel."""
+        values = np.zeros(self._vertex_count, np.float32)
+        _gather(*self._entries, self._faces, image.reshape(-1), values)
+        return values
+
+
+@kernel
+def _footprints(
+    vertices: np.ndarray, faces: np.ndarray, rows: int, columns: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    boxes, starts = np.zeros((len(faces), 3), np.int64), np.zeros(len(faces) + 1, np.uint32)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        left, right = (
+            min(vertices[a, 0], vertices[b, 0], vertices[c, 0]),
+            max(vertices[a, 0], vertices[b, 0], vertices[c, 0]),
+        )
+        top, bottom = (
+            min(vertices[a, 1], vertices[b, 1], vertices[c, 1]),
+            max(vertices[a, 1], vertices[b, 1], vertices[c, 1]),
+        )
+        starts[face + 1] = starts[face]
+        if (
+            left >= 0
+            and top >= 0
+            and right < columns - 1
+            and bottom < rows - 1
+            and max(right - left, bottom - top) < _WIDEST_FACE
+        ):
+            boxes[face, 0], boxes[face, 1], boxes[face, 2] = int(left), int(top), int(right) - int(left) + 2
+            starts[face + 1] += boxes[face, 2] * (int(bottom) - int(top) + 2)
+    pixels, shares = np.empty(starts[-1], np.uint32), np.zeros((starts[-1], 3), np.float32)
+    one, third = np.float32(1), np.float32(1 / 3)
+    for face in range(len(faces)):
+        first, width = np.int64(starts[face]), boxes[face, 2]
+        if not width:
+            continue
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        x0, y0 = vertices[a, 0] - np.float32(boxes[face, 0]), vertices[a, 1] - np.float32(boxes[face, 1])
+        ux, uy, uz = (
+            vertices[b, 0] - vertices[a, 0],
+            vertices[b, 1] - vertices[a, 1],
+            vertices[b, 2] - vertices[a, 2],
+        )
+        vx, vy, vz = (
+            vertices[c, 0] - vertices[a, 0],
+            vertices[c, 1] - vertices[a, 1],
+            vertices[c, 2] - vertices[a, 2],
+        )
+        area = np.sqrt((uy * vz - uz * vy) ** 2 + (uz * vx - ux * vz) ** 2 + (ux * vy - uy * vx) ** 2) / 2
+        side = max(2, min(int(np.sqrt(area / _SAMPLE_AREA) + 0.5), _WIDEST_FACE))
+        step, mass = np.float32(1 / side), np.float32(area / side**2)
+        # The centres of the side^2 like triangles into which the face divides.
+        for inverted in range(2):
+            for i in range(side - inverted):
+                for j in range(side - inverted - i):
+                    u, v = (
+                        (np.float32(i) + third * np.float32(1 + inverted)) * step,
+                        (np.float32(j) + third * np.float32(1 + inverted)) * step,
+                    )
+                    x, y = x0 + u * ux + v * vx, y0 + u * uy + v * vy
+                    column, row = np.int32(x), np.int32(y)
+                    x, y, at = x - np.float32(column), y - np.float32(row), first + row * width + column
+                    for entry, weight in (
+                        (at, (one - x) * (one - y)),
+                        (at + 1, x * (one - y)),
+                        (at + width, (one - x) * y),
+                        (at + width + 1, x * y),
+                    ):
+                        shares[np.uint64(entry), 0] += mass * weight * (one - u - v)
+                        shares[np.uint64(entry), 1] += mass * weight * u
+                        shares[np.uint64(entry), 2] += mass * weight * v
+        for row in range((np.int64(starts[face + 1]) - first) // width):
+            for column in range(width):
+                pixels[np.uint64(first + row * width + column)] = (
+                    (boxes[face, 1] + row) * columns + boxes[face, 0] + column
+                )
+    return starts, pixels, shares
+
+
+@kernel
+def _project(
+    starts: np.ndarray,
+    pixels: np.ndarray,
+    shares: np.ndarray,
+    faces: np.ndarray,
+    values: np.ndarray,
+    image: np.ndarray,
+) -> None:
+    for face in range(len(faces)):
+        a, b, c = values[faces[face, 0]], values[faces[face, 1]], values[faces[face, 2]]
+        for entry in range(starts[face], starts[face + 1]):
+            of_a, of_b, of_c = shares[entry, 0], shares[entry, 1], shares[entry, 2]
+            if of_a != 0:
+                out = image[pixels[entry]]
+                for channel in range(len(out)):
+                    out[channel] += of_a * a[channel] + of_b * b[channel] + of_c * c[channel]
+
+
+@kernel
+def _project_pair(
+    starts: np.ndarray,
+    pixels: np.ndarray,
+    shares: np.ndarray,
+    faces: np.ndarray,
+    values: np.ndarray,
+    image: np.ndarray,
+) -> None:
+    for face in range(len(faces)):
+        for channel in range(2):
+            a, b, c = (
+                values[faces[face, 0], channel],
+                values[faces[face, 1], channel],
+                values[faces[face, 2], channel],
+            )
+            for entry in range(starts[face], starts[face + 1]):
+                image[channel, pixels[entry]] += (
+                    shares[entry, 0] * a + shares[entry, 1] * b + shares[entry, 2] * c
+                )
+
+
+@kernel
+def _gather(
+    starts: np.ndarray,
+    pixels: np.ndarray,
+    shares: np.ndarray,
+    faces: np.ndarray,
+    image: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    for face in range(len(faces)):
+        a = b = c = np.float32(0)
+        for entry in range(starts[face], starts[face + 1]):
+            value = image[pixels[entry]]
+            a, b, c = a + shares[entry, 0] * value, b + shares[entry, 1] * value, c + shares[entry, 2] * value
+        values[faces[face, 0]] += a
+        values[faces[face, 1]] += b
+        values[faces[face, 2]] += c
