@@ -95,9 +95,7 @@ def build_model(
     if label is not None and template is None:
         raise InputError("a label needs its scan. Name the scan that it was drawn on with --template.")
     if landmarks is not None and template is None:
-        raise InputError(
-            "landmarks need their template. Name the one that they were placed on with --template."
-        )
+        raise InputError("landmarks need their template. Name the one that they were placed on with --template.")
     marks = landmarks if isinstance(landmarks, Mapping) else read_landmarks(landmarks) if landmarks else {}
     name = next((name for name, source in sources.items() if same_source(source, template)), None)
     if template is not None and label is not None:

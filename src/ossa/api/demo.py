@@ -53,9 +53,7 @@ def run_demo(folder: FilePath, *, progress: Progress = silent) -> Demo:
     inputs = {"template": data / "scans" / "subject01.nii.gz", "label": data / "subject01_label.nii.gz"}
     began = perf_counter()
     build = build_model(data / "scans", template=inputs["template"], label=inputs["label"], progress=progress)
-    save_build(
-        build, folder / "model", run=Run({"inputs": [data / "scans"], **inputs}, {}, perf_counter() - began)
-    )
+    save_build(build, folder / "model", run=Run({"inputs": [data / "scans"], **inputs}, {}, perf_counter() - began))
 
     progress("Fitting two X-rays", 0, 1)
     truth, began = read_mesh(data / "left_out_truth.ply"), perf_counter()
@@ -93,12 +91,7 @@ def _write_data(out: Path, progress: Progress) -> None:
 def _rough_start(template: Phantom, subject: Phantom, rng: np.random.Generator) -> np.ndarray:
     """The true pose, spoiled by some degrees and millimetres as a user's guess would be."""
     turn = about(subject.surface.centre, Rotation.from_rotvec(rng.normal(0, 4, 3), degrees=True).as_matrix())
-    return (
-        affine(shift=rng.normal(0, 5, 3))
-        @ turn
-        @ subject.bone_to_world
-        @ np.linalg.inv(template.bone_to_world)
-    )
+    return affine(shift=rng.normal(0, 5, 3)) @ turn @ subject.bone_to_world @ np.linalg.inv(template.bone_to_world)
 
 
 def _two_cameras(centre: np.ndarray) -> list[Camera]:

@@ -18,9 +18,10 @@ from ossa.geometry.camera import Radiograph
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import apply, checked_rigid
 from ossa.io.files import FilePath
+from ossa.io.meshes import read_mesh
 from ossa.io.models import load_model
 from ossa.io.points import read_points
-from ossa.io.sources import as_surface, is_mesh
+from ossa.io.sources import is_mesh
 from ossa.io.tables import read_pose
 from ossa.io.views import read_views
 from ossa.model.shape_model import ShapeModel
@@ -47,21 +48,18 @@ def fit_xrays(
     return _fitted(model, start, mirror, views, partial(fit_to_xrays, views=listed, progress=progress))
 
 
-def fit_points(
-    model: Model, points: ArrayLike | FilePath, *, start: Start = None, mirror: bool = False
-) -> Fit:
+def fit_points(model: Model, points: ArrayLike | FilePath, *, start: Start = None, mirror: bool = False) -> Fit:
     """Recover pose and shape from (n, 3) points on the bone. The rest is as for `fit_xrays`."""
     array = read_points(points) if isinstance(points, str | os.PathLike) else np.asarray(points, float)
     return _fitted(model, start, mirror, points, partial(fit_to_points, points=array))
 
 
 @serial_blas
-def _fitted(given: Model, start: Start, mirror: bool, evidence: object, fit_to: Callable[..., Fit]) -> Fit:
+def _fitted(model: Model, start: Start, mirror: bool, evidence: object, fit_to: Callable[..., Fit]) -> Fit:
     if start is not None:
         start = read_pose(start) if isinstance(start, str | os.PathLike) else checked_rigid(np.asarray(start))
-    model = (
-        given if isinstance(given, ShapeModel) else as_surface(given) if is_mesh(given) else load_model(given)
-    )
+    if not isinstance(model, ShapeModel | Mesh):
+        model = read_mesh(model) if is_mesh(model) else load_model(model)
     prior = Prior.rigid(model) if isinstance(model, Mesh) else Prior.of(model)
     with blaming(evidence if isinstance(evidence, str | os.PathLike) else "the evidence"):
         fit = fit_to(prior.mirrored() if mirror else prior, start=start)
@@ -70,7 +68,6 @@ def _fitted(given: Model, start: Start, mirror: bool, evidence: object, fit_to: 
     model = model.mirrored() if mirror else model
     marks = model.landmarks_on(fit.shape)
     instants = [
-        replace(one, landmarks={name: apply(one.pose, at) for name, at in marks.items()})
-        for one in fit.instants
+        replace(one, landmarks={name: apply(one.pose, at) for name, at in marks.items()}) for one in fit.instants
     ]
     return replace(fit, instants=tuple(instants), coefficients=model.coefficients(fit.shape))

@@ -68,13 +68,9 @@ def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run 
         for one, mesh in meshes:
             write_mesh(mesh, out / "meshes" / f"{one.name}.ply")
         scores = [(one.name, *model.coefficients(mesh)) for one, mesh in meshes if one.trusted]
-        write_table(
-            ["subject", *(f"mode{n + 1}" for n in range(model.mode_count))], scores, out / "scores.csv"
-        )
+        write_table(["subject", *(f"mode{n + 1}" for n in range(model.mode_count))], scores, out / "scores.csv")
         if model.landmarks:
-            marks = [
-                (one.name, name, *at) for one, mesh in meshes for name, at in model.landmarks_on(mesh).items()
-            ]
+            marks = [(one.name, name, *at) for one, mesh in meshes for name, at in model.landmarks_on(mesh).items()]
             write_table(["subject", "landmark", "x", "y", "z"], marks, out / "landmarks.csv")
 
 
@@ -91,9 +87,7 @@ def save_registration(
 
 def save_fit(fit: Fit, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
     """Write `mesh.ply`, `pose.txt`, `summary.json`, `report.html` and, for instants or landmarks, `poses.csv`."""
-    with _saving(
-        folder, "fit", fit, _fit_facts(fit), run, reports.fit_report(fit) if report else None
-    ) as out:
+    with _saving(folder, "fit", fit, _fit_facts(fit), run, reports.fit_report(fit) if report else None) as out:
         write_mesh(fit.mesh, out / "mesh.ply", vertex_values={"uncertainty": fit.uncertainty})
         write_pose(fit.pose, out / "pose.txt")
         if len(fit.instants) > 1 or fit.landmarks:
@@ -109,9 +103,7 @@ def save_radiographs(
         write_views(views, out)
 
 
-def save_shapes(
-    shapes: Mapping[str, Mesh], folder: FilePath, *, report: bool = True, run: Run | None = None
-) -> None:
+def save_shapes(shapes: Mapping[str, Mesh], folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
     """Write each shape as `<name>.ply`."""
     page = reports.shapes_report(shapes) if report else None
     with _saving(folder, "sample", Judged(), {"shapes": list(shapes)}, run, page) as out:

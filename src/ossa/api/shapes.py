@@ -38,9 +38,7 @@ def sample_shapes(
     if not 0 <= modes <= model.mode_count:
         raise InputError(f"the model has {model.mode_count} modes, so it cannot show {modes}.")
     if not 0 <= random <= MAX_SAMPLES or seed < 0:
-        raise InputError(
-            f"ask for 0 to {MAX_SAMPLES} random shapes and a seed from 0, not {random} and {seed}."
-        )
+        raise InputError(f"ask for 0 to {MAX_SAMPLES} random shapes and a seed from 0, not {random} and {seed}.")
     shapes = {"mean": model.mean}
     for mode in range(modes):
         shapes |= {f"mode{mode + 1}_{at:+g}sd": model.instance([0] * mode + [at]) for at in (-sd, sd)}

@@ -14,18 +14,12 @@ from ossa.cli.options import Folder, Method, Report, Segment, Vertices, numbers
 def build(
     inputs: Annotated[list[Path], Argument(help="Scans, labels or meshes, or folders of them.")],
     output: Folder,
-    template: Annotated[
-        Path | None, Option(help="The scan that is labelled; or the surface to match to.")
-    ] = None,
+    template: Annotated[Path | None, Option(help="The scan that is labelled; or the surface to match to.")] = None,
     label: Annotated[Path | None, Option(help="The template scan's label, or its surface as a mesh.")] = None,
-    landmarks: Annotated[
-        Path | None, Option(help="Named points on the template, for every mesh to carry.")
-    ] = None,
+    landmarks: Annotated[Path | None, Option(help="Named points on the template, for every mesh to carry.")] = None,
     segment: Segment = None,
     vertices: Vertices = None,
-    remove_scale: Annotated[
-        bool, Option("--remove-scale/--keep-scale", help="Model shape without size.")
-    ] = False,
+    remove_scale: Annotated[bool, Option("--remove-scale/--keep-scale", help="Model shape without size.")] = False,
     method: Method = "auto",
     jobs: Annotated[int | None, Option(help="Worker processes. By default, as many as pay.")] = None,
     report: Report = True,
@@ -42,9 +36,7 @@ def build(
         result = build_model(inputs, progress=progress, **files, **options)
     run = Run({"inputs": inputs, **files}, options, perf_counter() - began)
     ossa.save_build(result, output, report=report, run=run)
-    say(
-        f"{result.model.subject_count} of {len(result.subjects)} subjects give {result.model.mode_count} modes."
-    )
+    say(f"{result.model.subject_count} of {len(result.subjects)} subjects give {result.model.mode_count} modes.")
     if mirrored := [subject.name for subject in result.subjects if subject.mirrored]:
         say(f"Mirrored to the side of {result.template or template}: {', '.join(mirrored)}.")
     finish(result, output, report=report)
@@ -74,9 +66,7 @@ def register(
 
 def mesh(
     label: Annotated[Path, Argument(help="A label image, or a mesh to even out.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="MESH", help="A .ply, .stl, .obj or .vtk file.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="MESH", help="A .ply, .stl, .obj or .vtk file.")],
     segment: Segment = None,
     vertices: Vertices = None,
     cut: Annotated[

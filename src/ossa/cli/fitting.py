@@ -15,9 +15,7 @@ from ossa.verdict import Judged
 
 
 def fit(
-    model: Annotated[
-        Path, Argument(help="A model.h5; or the mesh of a known bone or implant, to find its pose.")
-    ],
+    model: Annotated[Path, Argument(help="A model.h5; or the mesh of a known bone or implant, to find its pose.")],
     output: Folder,
     xrays: Annotated[Path | None, Option(metavar="VIEWS.json", help="Calibrated X-rays.")] = None,
     points: Annotated[Path | None, Option(help="A table of points on the bone, in LPS mm.")] = None,
@@ -48,8 +46,6 @@ def demo(output: Folder = Path("ossa-demo")) -> None:
     say("All scans and X-rays in this demo are synthetic. A first run also compiles ossa's kernels.")
     with showing_progress() as progress:
         result = ossa.run_demo(output, progress=progress)
-    say(
-        f"Built a model of {result.build.model.subject_count} scans from one label: {output / 'model' / 'report.html'}"
-    )
+    say(f"Built a model of {result.build.model.subject_count} scans from one label: {output / 'model' / 'report.html'}")
     say(f"Recovered a left-out subject from two simulated X-rays: error {result.error:.2f} mm RMS.")
     finish(Judged(reasons=result.build.reasons + result.fit.reasons), output / "fit", report=True)

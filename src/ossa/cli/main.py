@@ -12,9 +12,7 @@ from ossa.cli.shapes import compare, info, render, sample
 from ossa.errors import InputError
 from ossa.version import __version__
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo, build, fit, register, mesh, render, sample, compare, info):
     app.command()(command)
 
@@ -27,9 +25,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Learn how a bone varies from a few scans, then recover a new one from X-rays or points.
 

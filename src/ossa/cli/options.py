@@ -9,9 +9,7 @@ from ossa.errors import InputError
 
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
 Report = Annotated[bool, Option(help="Write report.html.")]
-Segment = Annotated[
-    str | None, Option(help="In a label with several: a value, values as 1,2, or a segment's name.")
-]
+Segment = Annotated[str | None, Option(help="In a label with several: a value, values as 1,2, or a segment's name.")]
 Vertices = Annotated[
     int | None,
     Option(help="About how many vertices. By default the surface's own number, within 2,000 to 10,000."),

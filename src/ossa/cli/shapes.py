@@ -16,15 +16,11 @@ from ossa.cli.options import Folder, Json, Report, Segment, numbers
 def sample(
     model: Annotated[Path, Argument(help="A model.h5.")],
     output: Folder,
-    modes: Annotated[
-        int | None, Option(help="How many modes to show. 3, unless other shapes are asked for.")
-    ] = None,
+    modes: Annotated[int | None, Option(help="How many modes to show. 3, unless other shapes are asked for.")] = None,
     sd: Annotated[float, Option(help="Standard deviations at which to show them.")] = 3.0,
     random: Annotated[int, Option(help="How many random shapes.")] = 0,
     seed: Annotated[int, Option(help="Seed of the random shapes.")] = 0,
-    coefficients: Annotated[
-        str | None, Option(metavar="A,B,...", help="One shape, in standard deviations.")
-    ] = None,
+    coefficients: Annotated[str | None, Option(metavar="A,B,...", help="One shape, in standard deviations.")] = None,
     report: Report = True,
 ) -> None:
     """Write a model's mean, modes, random shapes or a given shape as meshes."""
@@ -34,9 +30,7 @@ def sample(
     options["coefficients"] = numbers(coefficients, "--coefficients")
     sample_shapes, began = ossa.sample_shapes, perf_counter()
     shapes = sample_shapes(model, **options)
-    ossa.save_shapes(
-        shapes, output, report=report, run=Run({"model": model}, options, perf_counter() - began)
-    )
+    ossa.save_shapes(shapes, output, report=report, run=Run({"model": model}, options, perf_counter() - began))
     say(f"Wrote {len(shapes)} meshes to {output}")
 
 
@@ -90,8 +84,4 @@ def info(
 ) -> None:
     """Say what ossa makes of a file."""
     facts = ossa.describe(file)
-    say(
-        json.dumps(facts, indent=1)
-        if as_json
-        else "\n".join(f"{name}: {value}" for name, value in facts.items())
-    )
+    say(json.dumps(facts, indent=1) if as_json else "\n".join(f"{name}: {value}" for name, value in facts.items()))

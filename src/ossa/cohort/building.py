@@ -50,13 +50,9 @@ def match_to_surfaces(
     return run_jobs(job, list(sources.items()), jobs=jobs, task="Matching", progress=progress)
 
 
-def modelled(
-    subjects: Sequence[Subject], template: Mesh, template_name: str | None, *, remove_scale: bool
-) -> Build:
+def modelled(subjects: Sequence[Subject], template: Mesh, template_name: str | None, *, remove_scale: bool) -> Build:
     meshes = [subject.mesh for subject in subjects if subject.trusted and subject.mesh is not None]
-    reasons = [
-        f"{one.name} is left out of the model. {' '.join(one.reasons)}" for one in subjects if not one.trusted
-    ]
+    reasons = [f"{one.name} is left out of the model. {' '.join(one.reasons)}" for one in subjects if not one.trusted]
     if len(meshes) < 2:
         reasons.insert(0, "Fewer than two subjects could be trusted, so the model has no modes.")
     model = learn_model(meshes or [template], frame=template, remove_scale=remove_scale)

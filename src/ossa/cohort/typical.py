@@ -20,7 +20,8 @@ _OTHER_SIDE_RATIO = 0.85
 
 def most_typical(sources: Mapping[str, Source], segment: Segment, progress: Progress) -> str:
     """The subject of the usual side and number of tunnels whose proportions are nearest the median."""
-    clouds, measures, tunnels, errors = {}, [], [], []
+    clouds: dict[str, Cloud] = {}
+    measures, tunnels, errors = [], [], []
     spread_out = sorted(enumerate(sources), key=lambda pair: pair[0] % (1 + len(sources) // _CANDIDATES))
     for _, name in spread_out:
         progress("Choosing a template", len(clouds), min(len(sources), _CANDIDATES))

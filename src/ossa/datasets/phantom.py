@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -33,9 +34,7 @@ def femur_phantom(rng: np.random.Generator | int, *, voxel: float = 1.4) -> Phan
     shape = (_FIELD / voxel).astype(int)
     origin = rng.normal(0, 50, 3)
     to_world = affine(voxel * np.eye(3), origin - voxel * (shape - 1) / 2)
-    pose = affine(
-        Rotation.from_rotvec(rng.normal(0, 4, 3), degrees=True).as_matrix(), origin + rng.normal(0, 3, 3)
-    )
+    pose = affine(Rotation.from_rotvec(rng.normal(0, 4, 3), degrees=True).as_matrix(), origin + rng.normal(0, 3, 3))
     world = apply(to_world, np.moveaxis(np.indices(shape), 0, -1))
     points = apply(np.linalg.inv(pose), world).astype(np.float32)
     bone, socket = _distances(points, rng)
@@ -43,9 +42,7 @@ def femur_phantom(rng: np.random.Generator | int, *, voxel: float = 1.4) -> Phan
     def inside(distance: np.ndarray) -> np.ndarray:
         return np.clip(0.5 - distance / voxel, 0, 1)
 
-    limb = (
-        np.linalg.norm((world - origin)[..., :2] / (_FIELD[:2] * rng.uniform(0.45, 0.49, 2)), axis=-1) - 1
-    ) * 70
+    limb = (np.linalg.norm((world - origin)[..., :2] / (_FIELD[:2] * rng.uniform(0.45, 0.49, 2)), axis=-1) - 1) * 70
     values = _AIR + (_FAT - _AIR) * inside(limb) + (_MUSCLE - _FAT) * inside(limb + rng.uniform(6, 14))
     shaft = np.clip((5 - points[..., 2]) / 60, 0, 1)
     for distance, cortex in ((bone, rng.uniform(1.2, 1.8) + 4 * shaft**2), (socket, 1.5)):
@@ -59,7 +56,7 @@ def femur_phantom(rng: np.random.Generator | int, *, voxel: float = 1.4) -> Phan
 def _distances(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Signed distances in mm to the bone and to its socket."""
     scale = rng.normal(1, 0.05)
-    points = (points - np.float32([-14, 0, -2])) / np.float32(scale)
+    points = (points - np.array([-14, 0, -2], np.float32)) / np.float32(scale)
     rise, version = np.radians(rng.normal((38, 14), (5, 6)))
     neck = np.array([np.cos(rise) * np.cos(version), -np.cos(rise) * np.sin(version), np.sin(rise)])
     head, head_radius, girth = neck * rng.normal(47, 3), rng.normal(21.5, 1), rng.normal(13.5, 0.9)
@@ -78,9 +75,7 @@ def _distances(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray
     return (scale * bone).astype(np.float32), scale * socket
 
 
-def _rod(
-    points: np.ndarray, start: object, end: object, start_radius: float, end_radius: float
-) -> np.ndarray:
+def _rod(points: np.ndarray, start: ArrayLike, end: ArrayLike, start_radius: float, end_radius: float) -> np.ndarray:
     """Signed distance, nearly, to a tapering rod with round ends."""
     first = np.asarray(start, np.float32)
     axis, offsets = np.asarray(end, np.float32) - first, points - first

@@ -23,9 +23,7 @@ class Rig:
         self._stated: list[tuple[float, float] | None] = []
         for view in views:
             projection = view.camera.facing(centre).projection
-            number = next(
-                (n for n, other in enumerate(seen) if np.allclose(projection, other, rtol=1e-6)), len(seen)
-            )
+            number = next((n for n, other in enumerate(seen) if np.allclose(projection, other, rtol=1e-6)), len(seen))
             if number == len(seen):
                 seen.append(projection)
                 self._stated.append(view.calibration_sd)
@@ -41,12 +39,8 @@ class Rig:
     def likeliest(self, equations: Equations, *, at_least: int = 0) -> np.ndarray:
         """The deviations of the grade of calibration that the evidence favours."""
         grades = [self._deviations(grade) for grade in _GRADES[at_least:]]
-        return grades[
-            int(np.argmax([equations.log_evidence(sd) - _BURDEN * n for n, sd in enumerate(grades)]))
-        ]
+        return grades[int(np.argmax([equations.log_evidence(sd) - _BURDEN * n for n, sd in enumerate(grades)]))]
 
     def _deviations(self, grade: tuple[float, float]) -> np.ndarray:
-        pairs = np.array([grade if stated is None else stated for stated in self._stated[1:]], float).reshape(
-            -1, 2
-        )
+        pairs = np.array([grade if stated is None else stated for stated in self._stated[1:]], float).reshape(-1, 2)
         return np.repeat(np.maximum(pairs, _EXACT) * [np.pi / 180, 1], 3, axis=1)

@@ -10,6 +10,9 @@ from ossa.fitting.prior import Prior
 from ossa.fitting.solver import State
 from ossa.geometry.transforms import apply, dots, rms
 
+# How far a start is usually off: in shares of the bone's size (10 mm for one end of a femur), and in degrees.
+START_SD, START_DEGREES = 0.07, 6.0
+
 
 def all_turns(count: int) -> np.ndarray:
     """(count, 3, 3) rotations spread evenly over all orientations, on Alexa's (2022) spiral."""

@@ -79,7 +79,7 @@ def likely_mistakes(
     worst = np.argsort([one.support for one in agreements])[:2].tolist()
     trials = {
         "The bone may be of the other side: it fits better mirrored. Add or remove --mirror.": (
-            Placer(placer.prior.mirrored()),
+            Placer(placer.prior.mirrored(), placer.coarseness),
             views,
         )
     }
@@ -101,11 +101,7 @@ def likely_mistakes(
     except InputError:  # views from one direction cannot be searched
         return []
     bar = max(placed.score + _CLEARLY_BETTER, 0.85 * max(scores.values()), _CLEARLY_BETTER * len(views))
-    return [
-        sentence
-        for sentence in sorted(scores, key=scores.__getitem__, reverse=True)
-        if scores[sentence] > bar
-    ]
+    return [sentence for sentence in sorted(scores, key=scores.__getitem__, reverse=True) if scores[sentence] > bar]
 
 
 def _with_images(views: Sequence[Radiograph], images: dict[int, np.ndarray]) -> list[Radiograph]:

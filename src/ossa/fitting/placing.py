@@ -47,7 +47,10 @@ class Placed:
 
 
 class Placer:
-    def __init__(self, prior: Prior) -> None:
+    """`coarseness` enlarges the working pixels, for images too blurred or noisy to show edges in small ones."""
+
+    def __init__(self, prior: Prior, coarseness: float = 1.0) -> None:
+        self.coarseness = coarseness
         self.prior, self.evidence, self._search = prior, RimEvidence(prior), Search(prior)
         self._radius = float(np.linalg.norm(prior.working.vertices, axis=1).max())
 
@@ -65,9 +68,9 @@ class Placer:
             readings = self._search.near(self.working_views(views, centre), start)
         rig = Rig(views, centre)
         # A first fit with loose cameras settles the polarity, and how good the calibration is.
-        trials = [self._tried(reading, rig, None if start is None else _TRIED_NEAR) for reading in readings]
+        trials = [self._tried(reading, rig, start) for reading in readings]
         _, equations, best = max(trials, key=lambda trial: trial[0])
-        rims = RimFit(self.evidence, best.views, rig.likeliest(equations, at_least=1))
+        rims = RimFit(self.evidence, best.views, rig.likeliest(equations, at_least=1), start)
         states = best.states
         if start is None:  # now that the place is known, it gets the closer look that a start would
             found = replace(equations.state, corrections=rig.no_corrections())
@@ -90,10 +93,11 @@ class Placer:
             raise errors[0]
         return max(found, key=lambda placed: placed.score)
 
-    def _tried(self, reading: Reading, rig: Rig, count: int | None) -> tuple[float, Equations, Reading]:
+    def _tried(self, reading: Reading, rig: Rig, start: np.ndarray | None) -> tuple[float, Equations, Reading]:
         """The best score and fit of the first states, and the reading with those states in order of merit."""
         reading = self._on_rig(reading, rig)
-        loosely = RimFit(self.evidence, reading.views, rig.loosest())
+        loosely = RimFit(self.evidence, reading.views, rig.loosest(), start)
+        count = None if start is None else _TRIED_NEAR
         fits = [(loosely.refined(state, COARSE), state) for state in reading.states[:count]]
         fits.sort(key=lambda fit: -loosely.score(fit[0]))
         guess = loosely.refined(fits[0][0], FINE)
@@ -102,10 +106,7 @@ class Placer:
 
     @staticmethod
     def _on_rig(reading: Reading, rig: Rig) -> Reading:
-        views = [
-            replace(view, camera_number=number)
-            for view, number in zip(reading.views, rig.numbers, strict=True)
-        ]
+        views = [replace(view, camera_number=number) for view, number in zip(reading.views, rig.numbers, strict=True)]
         return Reading(views, [replace(state, corrections=rig.no_corrections()) for state in reading.states])
 
     def working_views(self, views: Sequence[Radiograph], centre: np.ndarray) -> list[WorkingView]:
@@ -119,21 +120,17 @@ class Placer:
                 f"a pixel would be {own:.3g} mm wide at a bone of about {2 * self._radius:.3g} mm. "
                 "Check that the projections and the model are both in mm."
             )
-        return max(_PIXEL_SHARE * self.prior.size, _FINEST * own)
+        return self.coarseness * max(_PIXEL_SHARE * self.prior.size, _FINEST * own)
 
 
 def common_field(views: Sequence[Radiograph]) -> tuple[np.ndarray, float]:
     """Where the views' central rays meet, and how far from there the smallest field reaches."""
     cameras = [view.camera for view in views]
     sources = np.array([camera.source for camera in cameras])
-    rays = [
-        np.linalg.solve(camera.projection[:, :3], [*(np.array(camera.size) - 1) / 2, 1]) for camera in cameras
-    ]
+    rays = [np.linalg.solve(camera.projection[:, :3], [*(np.array(camera.size) - 1) / 2, 1]) for camera in cameras]
     centre = nearest_to_rays(sources, unit(np.array(rays)), sources.mean(0))
     if len(widest_pair(list(sources), centre)) < 2:
-        raise InputError(
-            "views from one direction cannot place the bone in depth. Add another view, or give a start."
-        )
+        raise InputError("views from one direction cannot place the bone in depth. Add another view, or give a start.")
     return centre, min(camera.pixel_size(centre) * max(camera.size) for camera in cameras) * 0.55
 
 
@@ -145,6 +142,4 @@ def _check_in_view(views: Sequence[Radiograph], centre: np.ndarray, radius: floa
                 f"the start puts the bone at view {number}'s source. Check that it is model to world, in mm."
             )
         if not camera.sees(camera.project(centre), -radius / camera.pixel_size(centre)):
-            raise InputError(
-                f"the start puts the bone outside view {number}. Check that it is model to world, in mm."
-            )
+            raise InputError(f"the start puts the bone outside view {number}. Check that it is model to world, in mm.")

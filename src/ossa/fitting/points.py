@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ossa.errors import InputError
-from ossa.fitting.candidates import all_turns, distinct, even_normal, turns_near
+from ossa.fitting.candidates import START_DEGREES, START_SD, all_turns, distinct, even_normal, turns_near
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import Fit, Instant, model_pose, uncertainty, working_pose
 from ossa.fitting.solver import Equations, State, Term
@@ -20,9 +20,9 @@ MIN_POINTS = 6
 _MOST_USED, _MOST_INDEPENDENT = 3000, 1000
 # Rounds of the search: poses kept, points used, iterations.
 _ROUNDS = ((4000, 20, 3), (400, 40, 5), (60, 100, 10))
-_STARTS_NEAR, _START_DEGREES = 150, 6.0
+_STARTS_NEAR = 150
 # Lengths are shares of the bone's size.
-_START_SD, _ROUGH_SD, _PROBE_SD = 0.07, 0.03, 0.002
+_ROUGH_SD, _PROBE_SD = 0.03, 0.002
 # Stages of (allowance for the shape not yet fitted, modes).
 _COARSE = ((0.02, 5), (0.015, 10), (0.01, 20), (0.007, 40), (0.005, 40), (0.005, 40))
 _FINE = ((0.004, 1000), (0.002, 1000), (0.001, 1000), *[(0.0, 1000)] * 4)
@@ -51,15 +51,11 @@ class _PointEvidence:
     def at(self, state: State, allowance: float = 0.0) -> _Residuals:
         prior, shape = self._prior, self._prior.shape(state.coefficients)
         mesh = prior.working.with_vertices(shape.vertices)
-        closest = SurfaceIndex(mesh, like=self._index).closest(
-            apply(np.linalg.inv(state.poses[0]), self._points)
-        )
+        closest = SurfaceIndex(mesh, like=self._index).closest(apply(np.linalg.inv(state.poses[0]), self._points))
         normals = unit(mesh.interpolate(shape.normals, closest.faces, closest.weights))
         beyond_cut = mesh.interpolate(prior.topology.on_boundary, closest.faces, closest.weights) > 0.99
         offsets = -dots(closest.offsets, normals)
-        deviation = max(
-            np.hypot(self.least_deviation, allowance * prior.size), 1.5 * np.median(np.abs(offsets))
-        )
+        deviation = max(np.hypot(self.least_deviation, allowance * prior.size), 1.5 * np.median(np.abs(offsets)))
         spread = 1 + (offsets / deviation) ** 2 / _FREEDOM
         precisions = self._share * ~beyond_cut / (spread * deviation**2)
         arguments = (closest.weights, closest.points, normals)
@@ -69,9 +65,7 @@ class _PointEvidence:
             prior.faces[closest.faces],
             *(x.astype(np.float32) for x in arguments),
         )
-        squares = (
-            np.where(beyond_cut, np.minimum(closest.distances / deviation, _WILD), offsets / deviation) ** 2
-        )
+        squares = np.where(beyond_cut, np.minimum(closest.distances / deviation, _WILD), offsets / deviation) ** 2
         misfit = self._share * np.sum((_FREEDOM + 1) / 2 * np.log1p(squares / _FREEDOM) + np.log(deviation))
         cost = float(misfit + state.coefficients @ state.coefficients / 2)
         return _Residuals(
@@ -79,9 +73,7 @@ class _PointEvidence:
         )
 
     def wild_among(self, points: np.ndarray, state: State, deviation: float) -> np.ndarray:
-        mesh = self._prior.working.with_vertices(
-            apply(state.poses[0], self._prior.shape(state.coefficients).vertices)
-        )
+        mesh = self._prior.working.with_vertices(apply(state.poses[0], self._prior.shape(state.coefficients).vertices))
         return SurfaceIndex(mesh, like=self._index).closest(points).distances > _WILD * deviation
 
     def refined(self, state: State, stages: tuple[tuple[float, int], ...]) -> State:
@@ -94,23 +86,15 @@ class _PointEvidence:
 def fit_to_points(prior: Prior, points: np.ndarray, start: np.ndarray | None) -> Fit:
     """`start` is a rough pose, model to world. Without it, all orientations are searched."""
     if points.shape[1:] != (3,) or len(points) < MIN_POINTS or not np.isfinite(points).all():
-        raise InputError(
-            f"a fit needs at least {MIN_POINTS} finite points, as (n, 3), but has shape {points.shape}."
-        )
+        raise InputError(f"a fit needs at least {MIN_POINTS} finite points, as (n, 3), but has shape {points.shape}.")
     # Sorted first, so that the order in the file does not matter.
     used = np.random.default_rng(0).permutation(points[np.lexsort(points.T)])[:_MOST_USED]
     evidence, few = _PointEvidence(prior, used), _PointEvidence(prior, used[:300])
     poses = _searched(prior, used, None if start is None else working_pose(prior, start))
-    states = distinct(
-        prior, (State(pose[None], np.zeros(0)) for pose in poses), _COARSE_FITS, 0.015 * prior.size
-    )
+    states = distinct(prior, (State(pose[None], np.zeros(0)) for pose in poses), _COARSE_FITS, 0.015 * prior.size)
     states = sorted((few.refined(state, _COARSE) for state in states), key=lambda state: few.at(state).cost)
-    states = [
-        evidence.refined(state, _FINE) for state in distinct(prior, states, _FINE_FITS, 0.005 * prior.size)
-    ]
-    (found, best), *others = sorted(
-        ((evidence.at(state), state) for state in states), key=lambda pair: pair[0].cost
-    )
+    states = [evidence.refined(state, _FINE) for state in distinct(prior, states, _FINE_FITS, 0.005 * prior.size)]
+    (found, best), *others = sorted(((evidence.at(state), state) for state in states), key=lambda pair: pair[0].cost)
     deviations = uncertainty(prior, Equations(best, [found.term], prior.size), _NO_CAMERAS)
     wild = np.flatnonzero(evidence.wild_among(points, best, found.deviation))
     reasons = [
@@ -146,7 +130,7 @@ def _searched(prior: Prior, points: np.ndarray, start: np.ndarray | None) -> np.
         cost = np.log(spread).sum(1)
         if start is not None:
             drift = apply(to_bone @ start, surface.vertices[::100]) - surface.vertices[::100]
-            cost += 0.1 * dots(drift, drift).mean(1) / (_START_SD * prior.size) ** 2
+            cost += 0.1 * dots(drift, drift).mean(1) / (START_SD * prior.size) ** 2
         to_bone = to_bone[np.argsort(cost)]
     return np.linalg.inv(to_bone)
 
@@ -154,13 +138,11 @@ def _searched(prior: Prior, points: np.ndarray, start: np.ndarray | None) -> np.
 def _starts(prior: Prior, points: np.ndarray, start: np.ndarray | None) -> np.ndarray:
     """World-to-bone matrices."""
     if start is not None:
-        turns = turns_near(start[:3, :3], _STARTS_NEAR, _START_DEGREES).mT
-        in_world, in_bone = start[:3, 3], _START_SD * prior.size * even_normal(_STARTS_NEAR, 6)[:, 3:]
+        turns = turns_near(start[:3, :3], _STARTS_NEAR, START_DEGREES).mT
+        in_world, in_bone = start[:3, 3], START_SD * prior.size * even_normal(_STARTS_NEAR, 6)[:, 3:]
     else:
         # The points may surround the bone's centre, or any part of it.
         turns, in_world = all_turns(_ROUNDS[0][0]), np.median(points, axis=0)
         in_bone = prior.working.scatter(len(turns), np.random.default_rng(0))[0]
         in_bone[::3] = 0
-    return np.array(
-        [affine(turn, place - turn @ in_world) for turn, place in zip(turns, in_bone, strict=True)]
-    )
+    return np.array([affine(turn, place - turn @ in_world) for turn, place in zip(turns, in_bone, strict=True)])

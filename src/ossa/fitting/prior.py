@@ -123,9 +123,7 @@ class Prior:
         ties = replace(self.ties, weights=self.ties.weights[:, ::-1])
         working, detailed = self.working.transformed(MIRROR_X), self.detailed.transformed(MIRROR_X)
         modes = self.modes * flip[:, None].astype(np.float32)
-        return replace(
-            self, working=working, modes=modes, detailed=detailed, centre=self.centre * flip, ties=ties
-        )
+        return replace(self, working=working, modes=modes, detailed=detailed, centre=self.centre * flip, ties=ties)
 
     def vertex_rows(self, count: int, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """`movement_rows` for one point that moves with each vertex."""
@@ -147,7 +145,7 @@ class Prior:
 def smooth_modes(mesh: Mesh, terms: tuple[tuple[float, float], ...], count: int) -> np.ndarray:
     """(vertices, count) modes of a smooth random field: a sum of Gaussian kernels of (deviation, length)."""
     landmarks, squared = _landmarks(mesh, 3 * count)
-    covariance = sum(deviation**2 * _gaussian(squared, length) for deviation, length in terms)
+    covariance = np.sum([deviation**2 * _gaussian(squared, length) for deviation, length in terms], axis=0)
     return covariance @ _whitening(covariance[landmarks], count)
 
 
@@ -174,14 +172,10 @@ def _unexplained(model: ShapeModel) -> float:
     least, most = np.array(_UNEXPLAINED_RANGE) * model.mean.size
     if model.mode_count < 2:
         return float(most)
-    return float(
-        np.clip(np.sqrt((model.mode_count + 1) * np.median(model.variances) / len(model.basis)), least, most)
-    )
+    return float(np.clip(np.sqrt((model.mode_count + 1) * np.median(model.variances) / len(model.basis)), least, most))
 
 
-def _enriched(
-    mesh: Mesh, learned: np.ndarray, unexplained: float, *, free_size: bool
-) -> tuple[np.ndarray, float]:
+def _enriched(mesh: Mesh, learned: np.ndarray, unexplained: float, *, free_size: bool) -> tuple[np.ndarray, float]:
     """The modes that best explain movement across the surface, by Nystrom's method, and what they leave."""
     points, normals = mesh.vertices.astype(np.float32), mesh.vertex_normals.astype(np.float32)
     landmarks, squared = _landmarks(mesh, _LANDMARKS)
@@ -213,16 +207,12 @@ def _enriched(
         axis=1,
     )
     at_landmarks = np.einsum("la,lam->lm", normals[landmarks], covariance[landmarks])
-    modes = (covariance.reshape(-1, len(landmarks)) @ _whitening(at_landmarks, _MODES)).reshape(
-        len(points), 3, -1
-    )
+    modes = (covariance.reshape(-1, len(landmarks)) @ _whitening(at_landmarks, _MODES)).reshape(len(points), 3, -1)
     reached = np.square(np.einsum("la,lak->lk", normals[landmarks], modes[landmarks])).sum(1)
     return modes, float(np.sqrt(max(np.mean(at_landmarks.diagonal() - reached), 0)))
 
 
-def _roughness(
-    learned: np.ndarray, normals: np.ndarray, squared: np.ndarray, landmarks: np.ndarray
-) -> np.ndarray:
+def _roughness(learned: np.ndarray, normals: np.ndarray, squared: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """Where the lesser modes move the surface, about 1 on average: a trochanter is less regular than a head."""
     if learned.shape[2] < _LEAST_MODES:
         return np.ones(len(normals), np.float32)
@@ -251,8 +241,4 @@ def _gaussian(squared: np.ndarray, length: float) -> np.ndarray:
 def _whitening(covariance: np.ndarray, count: int) -> np.ndarray:
     variances, axes = linalg.eigh(covariance, driver="evd", check_finite=False)
     variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
-    return (
-        axes
-        * np.where(axes[0] < 0, -1, 1).astype(np.float32)
-        / np.sqrt(np.maximum(variances, 1e-7 * variances[0]))
-    )
+    return axes * np.where(axes[0] < 0, -1, 1).astype(np.float32) / np.sqrt(np.maximum(variances, 1e-7 * variances[0]))

@@ -35,7 +35,8 @@ _NEARNESS = np.array([0.6, 0.9, 1, 0.9, 0.6], np.float32)
 class Sighting:
     """A rim in one view: its working pixels, how much each point counts, and whether the view shows it.
 
-    A point is not `visible` if metal might hide it. `profiles` are the edges, from 0 to 1, that face each point's way at whole pixels in and out from it.
+    A point is not `visible` if metal might hide it. `profiles` are the edges, from 0 to 1, that face each
+    point's way at whole pixels in and out from it.
     """
 
     rim: Rim
@@ -64,16 +65,12 @@ class RimEvidence:
         seen = self.sighting(view, state, shape, int(2.2 * reach) + 2)
         odds = np.where(seen.rim.convex, _EDGE_ODDS, _EDGE_ODDS * _CONCAVE_WEIGHT)
         decay = np.exp(-1 / (_WANDER * (1 + reach / 10)))
-        offsets, variances, support = _follow(
-            seen.profiles, seen.rim.starts, odds, decay, _CENTRING / reach**2
-        )
+        offsets, variances, support = _follow(seen.profiles, seen.rim.starts, odds, decay, _CENTRING / reach**2)
         variances += (_EDGE_SD + 0.15 * reach * (reach > 2.5)) ** 2
         variances *= (1 + (offsets / reach) ** 2) * view.pixel**2
         precisions = seen.weights * np.minimum(2 * support, 1) / variances
         rows = self.rows(seen.rim, len(state.coefficients))
-        return Term.of_rows(
-            rows, offsets * view.pixel, precisions, instant=view.instant, camera=view.camera_number
-        )
+        return Term.of_rows(rows, offsets * view.pixel, precisions, instant=view.instant, camera=view.camera_number)
 
     def rows(self, rim: Rim, modes: int) -> np.ndarray:
         return movement_rows(self.prior.modes, modes, rim.corners, rim.weights, rim.points, rim.normals)
@@ -103,9 +100,7 @@ def _on_silhouette(shape: Shape, prior: Prior, rim: Rim, projection: np.ndarray,
     size = np.ceil(places.max(0) - low + 4).astype(int)
     filled = np.zeros(size, bool)
     filled[tuple(np.rint(places - low).astype(int).T)] = True
-    outside = np.array(
-        [camera.project(rim.points + out * cell * pixel * rim.normals) for out in (1.5, 2.5, 3.5)]
-    )
+    outside = np.array([camera.project(rim.points + out * cell * pixel * rim.normals) for out in (1.5, 2.5, 3.5)])
     return ~filled[tuple(np.moveaxis(np.clip(np.rint(outside - low), 0, size - 1).astype(int), -1, 0))].any(0)
 
 
@@ -186,16 +181,16 @@ def _follow(
                 falling = carried[place] + fade * falling
     offsets, variances, support = np.empty(count), np.empty(count), np.empty(count)
     for n in range(count):
-        total = mass = first = second = 0.0
+        every = mass = first = second = 0.0
         for place in range(width):
             chance, offset = belief[n, place] * likelihood[n, place], place - width // 2
             weight = chance * (profiles[n, place] + 0.02)
-            total, mass, first, second = (
-                total + chance,
+            every, mass, first, second = (
+                every + chance,
                 mass + weight,
                 first + weight * offset,
                 second + weight * offset * offset,
             )
-        offsets[n], support[n] = first / mass, max(mass / total - 0.02, 0.0)
+        offsets[n], support[n] = first / mass, max(mass / every - 0.02, 0.0)
         variances[n] = max(second / mass - offsets[n] ** 2, 0.0)
     return offsets, variances, support

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ossa.fitting.candidates import distinct
+from ossa.fitting.candidates import START_SD, distinct
 from ossa.fitting.rim_evidence import RimEvidence
 from ossa.fitting.solver import Equations, State
 from ossa.fitting.working_view import WorkingView
@@ -17,14 +17,26 @@ COARSE: Stages = ((6, 8), (5, 16), (4, 30), (3, 50), (3, 50))
 FINE: Stages = ((3, 100),) * 3
 SETTLING: Stages = ((2.4, 100),) * 10
 _WIDE: Stages = ((12, 100), (8, 100), (5, 100), (3, 100), (3, 100))
+# A start is hardly ever this many deviations off; each one more costs this much.
+_MOST_DRIFT, _OVERSHOOT_COST = 3.3, 60.0
 _FINALISTS, _APART = 8, 0.0035
 
 
 class RimFit:
-    """Fits of the rims to some views, under (cameras, 6) prior deviations of their corrections."""
+    """Fits of the rims to some views, under (cameras, 6) prior deviations of their corrections.
 
-    def __init__(self, evidence: RimEvidence, views: Sequence[WorkingView], camera_sd: np.ndarray) -> None:
+    With a `start`, a working pose, lying far from it counts against a fit: the next vertebra looks the same.
+    """
+
+    def __init__(
+        self,
+        evidence: RimEvidence,
+        views: Sequence[WorkingView],
+        camera_sd: np.ndarray,
+        start: np.ndarray | None = None,
+    ) -> None:
         self._evidence, self._prior, self._views, self._camera_sd = evidence, evidence.prior, views, camera_sd
+        self._start = start
 
     def ranked(self, states: Sequence[State]) -> list[tuple[float, State]]:
         """Scores and distinct refined states, best first."""
@@ -37,9 +49,7 @@ class RimFit:
 
     def refined(self, state: State, stages: Stages) -> State:
         for reach, modes in stages:
-            state = self.equations(state.with_modes(min(modes, self._prior.mode_count)), reach).stepped(
-                self._camera_sd
-            )
+            state = self.equations(state.with_modes(min(modes, self._prior.mode_count)), reach).stepped(self._camera_sd)
         return state
 
     def posed(self, state: State) -> State:
@@ -57,9 +67,8 @@ class RimFit:
     def score(self, state: State) -> float:
         """The edges' support, less how unlikely the shape and the corrections are."""
         shape = self._prior.shape(state.coefficients)
-        surprise = (
-            state.coefficients @ state.coefficients + np.square(state.corrections / self._camera_sd).sum()
-        )
-        return sum(self._evidence.sighting(view, state, shape).score for view in self._views) - float(
-            surprise
-        )
+        surprise = state.coefficients @ state.coefficients + np.square(state.corrections / self._camera_sd).sum()
+        if self._start is not None:
+            drift = (state.poses[0, :3, 3] - self._start[:3, 3]) / (START_SD * self._prior.size)
+            surprise += drift @ drift + _OVERSHOOT_COST * max(np.linalg.norm(drift) - _MOST_DRIFT, 0)
+        return sum(self._evidence.sighting(view, state, shape).score for view in self._views) - float(surprise)

@@ -89,9 +89,7 @@ def _trace(
                 for axis in range(3):
                     points[count, axis] = vertices[i, axis] + share * (vertices[j, axis] - vertices[i, axis])
                     outward[count, axis] = normals[i, axis] + share * (normals[j, axis] - normals[i, axis])
-                scale = 1 / np.sqrt(
-                    outward[count, 0] ** 2 + outward[count, 1] ** 2 + outward[count, 2] ** 2 + 1e-20
-                )
+                scale = 1 / np.sqrt(outward[count, 0] ** 2 + outward[count, 1] ** 2 + outward[count, 2] ** 2 + 1e-20)
                 advance, squared_range = 0.0, 0.0
                 for axis in range(3):
                     outward[count, axis] *= scale

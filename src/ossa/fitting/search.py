@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ossa.fitting.candidates import all_turns, distinct, even_normal, turns_near
+from ossa.fitting.candidates import START_DEGREES, all_turns, distinct, even_normal, turns_near
 from ossa.fitting.prior import Prior
 from ossa.fitting.solver import State
 from ossa.fitting.voting import Candidates, CoarseEdges, Votes, vote
@@ -17,8 +17,8 @@ from ossa.geometry.transforms import affine, unit
 _SHAPES, _SHAPE_MODES = 47, 5
 # Finding a silhouette takes more points than finding all rims.
 _SURFACE_POINTS, _SILHOUETTE_POINTS = 900, 3000
-# Near a start: candidates, their turns' deviation in degrees, the reach in sizes, and what lying there costs.
-_NEAR, _NEAR_DEGREES, _NEAR_REACH, _NEAR_PULL = 900, 6.0, 0.3, 0.015
+# Near a start: candidates, the reach in sizes, and what lying there costs.
+_NEAR, _NEAR_REACH, _NEAR_PULL = 900, 0.27, 0.06
 # With no start: candidates in all; then places looked at more closely, and candidates and reach at each.
 _ANYWHERE, _PLACES, _AT_PLACE, _PLACE_REACH = 16_000, 50, 100, 0.1
 # (Working pixels in a pixel, pixels in a cell). Large pixels keep noise out of the wide search.
@@ -50,13 +50,9 @@ class Search:
         self._prior, opaque = prior, prior.is_known
         self._coefficients = even_normal(1, 0) if opaque else even_normal(_SHAPES, _SHAPE_MODES)
         usable = np.flatnonzero(~prior.topology.on_boundary)
-        chosen = np.random.default_rng(0).permutation(usable)[
-            : _SILHOUETTE_POINTS if opaque else _SURFACE_POINTS
-        ]
+        chosen = np.random.default_rng(0).permutation(usable)[: _SILHOUETTE_POINTS if opaque else _SURFACE_POINTS]
         shapes = map(prior.shape, self._coefficients)
-        self._shapes = np.ascontiguousarray(
-            [np.c_[shape.vertices, shape.normals][chosen].T for shape in shapes]
-        )
+        self._shapes = np.ascontiguousarray([np.c_[shape.vertices, shape.normals][chosen].T for shape in shapes])
 
     def near(self, views: Sequence[WorkingView], start: np.ndarray) -> list[Reading]:
         """Look round a working pose."""
@@ -65,9 +61,7 @@ class Search:
         candidates, votes = self._round(coarse, start, _NEAR, _NEAR_REACH, _NEAR_PULL)
         contending = votes.scores >= min(_CONTENDING * votes.scores.max(), votes.scores.max())
         return [
-            self._reading(
-                views, pair, dark, self._best(candidates, votes, _RESULTS_NEAR, _RESULTS_APART, dark)
-            )
+            self._reading(views, pair, dark, self._best(candidates, votes, _RESULTS_NEAR, _RESULTS_APART, dark))
             for dark in np.unique(votes.dark[contending], axis=0)
         ]
 
@@ -81,7 +75,8 @@ class Search:
             ]
             for step, cell in (_WIDE_GRID, _PLACE_GRID)
         )
-        candidates, found = self._candidates(all_turns(_ANYWHERE)), defaultdict(list)
+        candidates = self._candidates(all_turns(_ANYWHERE))
+        found: dict[tuple[bool, ...], list[State]] = defaultdict(list)
         places = self._best(candidates, vote(wide, candidates, centre, reach), _PLACES, _PLACES_APART)
         ballots = [self._round(closer, place.poses[0], _AT_PLACE, _PLACE_REACH) for place in places]
         for candidates, votes in sorted(ballots, key=lambda ballot: -ballot[1].scores.max()):
@@ -90,14 +85,12 @@ class Search:
         return [self._reading(views, pair, np.array(dark), states) for dark, states in found.items()]
 
     def _candidates(self, turns: np.ndarray) -> Candidates:
-        return Candidates(
-            turns, np.arange(len(turns)) % len(self._shapes), self._shapes, self._prior.is_known
-        )
+        return Candidates(turns, np.arange(len(turns)) % len(self._shapes), self._shapes, self._prior.is_known)
 
     def _round(
         self, coarse: list[CoarseEdges], pose: np.ndarray, count: int, reach: float, pull: float = 0.0
     ) -> tuple[Candidates, Votes]:
-        candidates = self._candidates(turns_near(pose[:3, :3], count, _NEAR_DEGREES))
+        candidates = self._candidates(turns_near(pose[:3, :3], count, START_DEGREES))
         return candidates, vote(coarse, candidates, pose[:3, 3], reach * self._prior.size, pull=pull)
 
     def _best(
@@ -113,9 +106,7 @@ class Search:
 
         return distinct(self._prior, states(), count, apart * self._prior.size)
 
-    def _reading(
-        self, views: Sequence[WorkingView], pair: list[int], dark: np.ndarray, states: list[State]
-    ) -> Reading:
+    def _reading(self, views: Sequence[WorkingView], pair: list[int], dark: np.ndarray, states: list[State]) -> Reading:
         """Views beyond the pair get the polarity that they vote for at the best state."""
         known = dict(zip(pair, dark, strict=True))
         for number in set(range(len(views))) - set(pair):
@@ -130,9 +121,6 @@ def widest_pair(sources: Sequence[np.ndarray], centre: np.ndarray) -> list[int]:
     """The numbers of the two views nearest to a right angle, or just the first if all look the same way."""
     directions = unit(centre - np.array(sources))
     numbers = range(0, len(sources), 1 + len(sources) // _MOST_COMPARED)
-    sines = {
-        (a, b): float(np.linalg.norm(np.cross(directions[a], directions[b])))
-        for a, b in combinations(numbers, 2)
-    }
+    sines = {(a, b): float(np.linalg.norm(np.cross(directions[a], directions[b]))) for a, b in combinations(numbers, 2)}
     pair = max(sines, key=lambda pair: round(sines[pair], 2), default=None)
     return list(pair) if pair and sines[pair] > _LEAST_SINE else [0]

@@ -28,18 +28,13 @@ class Shading:
     def __init__(self, gradients: np.ndarray, used: np.ndarray) -> None:
         self._shape, self.pixels = used.shape, np.flatnonzero(used)
         self._observed = self._picked(gradients)
-        self._orders = np.array(
-            [(a, total - a) for total in range(_CORE_ORDER + 1) for a in range(total + 1)]
-        ).T
+        self._orders = np.array([(a, total - a) for total in range(_CORE_ORDER + 1) for a in range(total + 1)]).T
         self._shell_terms = np.count_nonzero(self._orders.sum(0) <= _SHELL_ORDER)
         self._waves = [
-            np.cos(np.outer(range(_CORE_ORDER + 1), np.linspace(0, np.pi, n))).astype(np.float32)
-            for n in used.shape
+            np.cos(np.outer(range(_CORE_ORDER + 1), np.linspace(0, np.pi, n))).astype(np.float32) for n in used.shape
         ]
         rows, columns = np.divmod(self.pixels, used.shape[1])
-        self._drifts = (
-            self._waves[0][self._orders[0]][:, rows] * self._waves[1][self._orders[1]][:, columns]
-        )[:, None]
+        self._drifts = (self._waves[0][self._orders[0]][:, rows] * self._waves[1][self._orders[1]][:, columns])[:, None]
         self._weights = np.zeros(0, np.float32)
 
     def fit(self, shell: np.ndarray, core: np.ndarray) -> None:
@@ -54,15 +49,11 @@ class Shading:
         shell_density, core_density = self.densities()
         sharp = shell_density * shell + core_density * core
         blurs = [self._picked(blur(sharp, width) - sharp) for width in _BLURS]
-        terms = np.concatenate(
-            [self._drifts[: self._shell_terms] * picked, self._drifts * self._picked(core), blurs]
-        )
+        terms = np.concatenate([self._drifts[: self._shell_terms] * picked, self._drifts * self._picked(core), blurs])
         predicted = np.tensordot(self._weights, terms, 1)
         self._residuals = self._observed - predicted
         usual = 1.48 * np.median(np.abs(self._residuals[:, ::3]))
-        self._floor = np.float32(
-            _NOISE_FLOOR * usual**2 + 1e-4 * np.mean(predicted**2) + 1e-4 * self._least_density**2
-        )
+        self._floor = np.float32(_NOISE_FLOOR * usual**2 + 1e-4 * np.mean(predicted**2) + 1e-4 * self._least_density**2)
         xx, xy, yy = self._pooled(self._residuals, predicted)
         determinant = np.maximum(xx * yy - xy * xy, 1e-4 * xx * yy)
         self.whitening = (
@@ -114,9 +105,7 @@ class Shading:
     def _picked(self, images: np.ndarray) -> np.ndarray:
         return images.reshape(len(images), -1).take(self.pixels, axis=1)
 
-    def _pooled(
-        self, residuals: np.ndarray, predicted: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _pooled(self, residuals: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The local covariance of the residuals' two components."""
         products = np.zeros((3, *self._shape), np.float32)
         for image, (a, b) in zip(products.reshape(3, -1), ((0, 0), (0, 1), (1, 1)), strict=True):

@@ -47,19 +47,12 @@ class ShellEvidence:
             (places.min(0) - _STEP * _MARGIN).astype(int),
             (places.max(0) + _STEP * _MARGIN).astype(int),
         )
-        box = np.ix_(
-            *(np.clip(np.arange(low[axis], high[axis]), 0, camera.size[axis] - 1) for axis in (1, 0))
-        )
+        box = np.ix_(*(np.clip(np.arange(low[axis], high[axis]), 0, camera.size[axis] - 1) for axis in (1, 0)))
         image = view.attenuation()[box]
-        slopes = [
-            ndimage.gaussian_filter(image, _IMAGE_BLUR * _STEP, order, truncate=3)
-            for order in ((0, 1), (1, 0))
-        ]
+        slopes = [ndimage.gaussian_filter(image, _IMAGE_BLUR * _STEP, order, truncate=3) for order in ((0, 1), (1, 0))]
         self._gradients = np.array(slopes)[:, ::_STEP, ::_STEP] / (np.abs(slopes).mean() + np.float32(1e-30))
         exposed = ndimage.minimum_filter(view.exposed[box], 5)[::_STEP, ::_STEP]
-        self._projection = (
-            np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, _STEP]]) / _STEP @ view.camera.projection
-        )
+        self._projection = np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, _STEP]]) / _STEP @ view.camera.projection
         used = exposed & self._covered(self._on_screen(state, cortex.shell(state))[0], exposed.shape)
         self._shape, self._hessian = used.shape, np.zeros(0)
         self.shading = Shading(self._gradients, used) if np.count_nonzero(used) > _LEAST_PIXELS else None
@@ -72,8 +65,7 @@ class ShellEvidence:
         footprints = [Footprints(vertices, faces, self._shape) for vertices in screen]
         inward = np.float32(-np.sign(np.linalg.det(self._projection[:, :3])))
         splats = [
-            one.project_pair(inward * vertex_normals(at, faces))
-            for one, at in zip(footprints, screen, strict=True)
+            one.project_pair(inward * vertex_normals(at, faces)) for one, at in zip(footprints, screen, strict=True)
         ]
         whole, core = blur(np.array(splats), _RENDER_BLUR)
         self.shading.fit(whole - core, core)
@@ -87,9 +79,7 @@ class ShellEvidence:
             self._hessian = self._new_hessian(self.shading, state, shell, screen, footprints, jumps, refresh)
         along_x, along_y = blur(self.shading.pull(), _RENDER_BLUR)
         by_path = np.zeros(self._shape, np.float32)
-        by_path[1:-1, 1:-1] = (
-            along_x[1:-1, :-2] - along_x[1:-1, 2:] + along_y[:-2, 1:-1] - along_y[2:, 1:-1]
-        ) / 2
+        by_path[1:-1, 1:-1] = (along_x[1:-1, :-2] - along_x[1:-1, 2:] + along_y[:-2, 1:-1] - along_y[2:, 1:-1]) / 2
         outer, inner = (one.gather(by_path * jump) for one, jump in zip(footprints, jumps, strict=True))
         forces = outer[:, None] * shell.outer.normals, inner[:, None] * shell.inner.normals
         moments, total = (
@@ -109,13 +99,10 @@ class ShellEvidence:
 
     def _on_screen(self, state: State, shell: Shell) -> list[np.ndarray]:
         """Both surfaces' vertices as (column, row, depth), all in pixels."""
-        projection = (
-            self._projection @ state.seen_pose(self._view.instant, self._view.camera_number)
-        ).astype(np.float32)
-        surfaces = [
-            surface.vertices @ projection[:, :3].T + projection[:, 3]
-            for surface in (shell.outer, shell.inner)
-        ]
+        projection = (self._projection @ state.seen_pose(self._view.instant, self._view.camera_number)).astype(
+            np.float32
+        )
+        surfaces = [surface.vertices @ projection[:, :3].T + projection[:, 3] for surface in (shell.outer, shell.inner)]
         for vertices in surfaces:
             vertices[:, :2] /= vertices[:, 2:]
             vertices[:, 2] = (vertices[:, 2] - projection[2, 3]) / self._pixel
@@ -125,7 +112,7 @@ class ShellEvidence:
         """The pixels on and beside the bone, less those whose rays cross a cut: the bone goes on there."""
         prior = self._cortex.prior
         on_bone = Footprints(vertices, prior.faces, shape).project_pair(np.ones_like(vertices))[0] > 0.1
-        cuts = Image.new("1", shape[::-1])
+        cuts = Image.new("1", (shape[1], shape[0]))
         edges = prior.topology.boundary_edges
         for loop in np.unique(loops := groups(edges, len(vertices))[edges[:, 0]]):
             ends = vertices[edges[loops == loop], :2]
@@ -155,9 +142,7 @@ class ShellEvidence:
             )
             moves *= ndimage.map_coordinates(jump, at.T[1::-1], order=0, mode="nearest")[:, None]
             footprint.project(moves, paths)
-        rows = _whitened_gradients(
-            paths.reshape(-1, paths.shape[2]), self._shape[1], shading.pixels, shading.whitening
-        )
+        rows = _whitened_gradients(paths.reshape(-1, paths.shape[2]), self._shape[1], shading.pixels, shading.whitening)
         hessian = shading.hessian(rows)
         if refresh is Refresh.ALL:
             return hessian
@@ -167,9 +152,7 @@ class ShellEvidence:
 
 
 @kernel
-def _whitened_gradients(
-    images: np.ndarray, width: int, pixels: np.ndarray, whitening: np.ndarray
-) -> np.ndarray:
+def _whitened_gradients(images: np.ndarray, width: int, pixels: np.ndarray, whitening: np.ndarray) -> np.ndarray:
     """Central differences of flat (pixels, channels) images: all first components, then all second."""
     rows, half = np.empty((2 * len(pixels), images.shape[1]), np.float32), np.float32(0.5)
     for n in range(len(pixels)):

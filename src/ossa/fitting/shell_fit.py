@@ -34,9 +34,7 @@ class Solution:
         return self.posterior.state
 
 
-def fit_shell(
-    prior: Prior, views: Sequence[WorkingView], state: State, rig: Rig, camera_sd: np.ndarray
-) -> Solution:
+def fit_shell(prior: Prior, views: Sequence[WorkingView], state: State, rig: Rig, camera_sd: np.ndarray) -> Solution:
     cortex = Cortex(prior)
     state = previous = replace(state.with_modes(prior.mode_count), appearance=np.zeros(cortex.modes.shape[1]))
     evidence = [ShellEvidence(cortex, view, state) for view in views]

@@ -34,9 +34,7 @@ class State:
 
     def with_modes(self, count: int) -> "State":
         """The state with at least that many coefficients."""
-        return replace(
-            self, coefficients=np.r_[self.coefficients, np.zeros(max(count - len(self.coefficients), 0))]
-        )
+        return replace(self, coefficients=np.r_[self.coefficients, np.zeros(max(count - len(self.coefficients), 0))])
 
     def correction(self, camera: int | None) -> np.ndarray:
         if camera is None:
@@ -63,12 +61,12 @@ class Term:
 
     @classmethod
     def of_rows(
-        cls, rows: np.ndarray, offsets: np.ndarray, precisions: np.ndarray, **seen_by: int | None
+        cls, rows: np.ndarray, offsets: np.ndarray, precisions: np.ndarray, instant: int = 0, camera: int | None = None
     ) -> "Term":
         """From `rows @ x = offsets`, each with its precision."""
         roots = np.sqrt(precisions, dtype=np.float32)
         rows = rows * roots[:, None]
-        return cls(rows.T @ rows, rows.T @ (offsets * roots).astype(np.float32), **seen_by)
+        return cls(rows.T @ rows, rows.T @ (offsets * roots).astype(np.float32), instant, camera)
 
     def discounted(self, share: float) -> "Term":
         return replace(self, hessian=share * self.hessian, pull=share * self.pull)
@@ -119,10 +117,7 @@ class Equations:
     def log_evidence(self, camera_sd: np.ndarray) -> float:
         """How probable the evidence is under this prior on the cameras, up to a constant."""
         factor, pull = self._factorised(camera_sd)
-        gain = (
-            pull @ lapack.dpotrs(factor, pull, lower=True)[0]
-            - np.square(self.state.corrections / camera_sd).sum()
-        )
+        gain = pull @ lapack.dpotrs(factor, pull, lower=True)[0] - np.square(self.state.corrections / camera_sd).sum()
         return float(gain / 2 - np.log(factor.diagonal()).sum() - np.log(camera_sd).sum())
 
     def deviations(self, camera_sd: np.ndarray, rows: np.ndarray, instant: int) -> np.ndarray:

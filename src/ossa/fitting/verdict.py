@@ -23,6 +23,5 @@ def is_rival(prior: Prior, first: State, second: State) -> bool:
     a, b = (apply(state.poses[0], prior.shape(state.coefficients).vertices) for state in (first, second))
     away_from_cut = a[prior.from_cut > min(0.1 * prior.size, np.median(prior.from_cut) / 2)]
     return (
-        rms(SurfaceIndex(prior.working.with_vertices(b)).closest(away_from_cut).distances)
-        > _RIVAL_APART * prior.size
+        rms(SurfaceIndex(prior.working.with_vertices(b)).closest(away_from_cut).distances) > _RIVAL_APART * prior.size
     )

@@ -74,11 +74,7 @@ def vote(
     `pull` is the score that lying at `reach` from the centre costs in each view.
     """
     sources = np.array([coarse.view.source for coarse in views])
-    baseline = (
-        sources[-1] - sources[0]
-        if len(views) > 1
-        else np.cross(centre - sources[0], views[0].projection[1, :3])
-    )
+    baseline = sources[-1] - sources[0] if len(views) > 1 else np.cross(centre - sources[0], views[0].projection[1, :3])
     off_plane = unit(np.cross(baseline, centre - sources[0]))
     in_plane = unit(np.cross(off_plane, baseline))
     cell_mm = views[0].cell * views[0].view.pixel
@@ -153,9 +149,7 @@ class _Window:
         to_cells = (projection[:2, :3] - np.outer(middle, projection[2, :3])) / seen[2]
         self._to_cells = np.r_[to_cells, [unit(centre - coarse.view.source)]]
 
-    def best_in_planes(
-        self, turn: int, plane: np.ndarray, planes: int, pull: float
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def best_in_planes(self, turn: int, plane: np.ndarray, planes: int, pull: float) -> tuple[np.ndarray, np.ndarray]:
         """For each candidate and epipolar plane, the best score and its cell."""
         candidates, cells = self._candidates, np.flatnonzero(plane >= 0)
         cells = cells[np.argsort(plane[cells], kind="stable")]
@@ -216,9 +210,7 @@ def _rim_offsets(
             if opaque:
                 step, hidden = 1 / np.hypot(dx, dy), False
                 for out in (0.75, 1.25, 1.75):
-                    hidden |= filled[
-                        _half_cell(y + out * step * dy, pad), _half_cell(x + out * step * dx, pad)
-                    ]
+                    hidden |= filled[_half_cell(y + out * step * dy, pad), _half_cell(x + out * step * dx, pad)]
                 if hidden:
                     continue
             direction = (int((np.arctan2(dy, dx) / (2 * np.pi) + 1) * DIRECTIONS + 0.5) + turn) % DIRECTIONS

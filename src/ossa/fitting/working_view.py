@@ -36,9 +36,7 @@ class WorkingView:
         camera = view.camera.facing(centre)
         middle, projection = camera.project(centre), camera.projection
         depth = projection[2] @ np.append(centre, 1)
-        steps = (
-            pixel * np.linalg.norm(projection[:2, :3] - np.outer(middle, projection[2, :3]), axis=1) / depth
-        )
+        steps = pixel * np.linalg.norm(projection[:2, :3] - np.outer(middle, projection[2, :3]), axis=1) / depth
         size = np.array(camera.size)
         low = np.clip(middle - steps * reach / pixel, 0, np.maximum(size - _LEAST_SIDE * steps, 0))
         high = np.minimum(np.maximum(middle + steps * reach / pixel, low + _LEAST_SIDE * steps), size)

@@ -26,6 +26,8 @@ MAX_VIEWS_AN_INSTANT = 40
 _JOINT_VIEWS = 12
 # An instant is searched afresh if following the bone scores under this share of the best so far.
 _LOST = 0.75
+_COARSENESSES, _FAINT = (1.0, 2.0), 0.36
+# A point of the outline is drawn as supported where its edge is this sure.
 _SUPPORTED = 0.3
 _UNEXPLAINED = "It may be another bone than the model's, a poor start or calibration, or too faint an image."
 
@@ -41,25 +43,25 @@ class _Moment:
     reasons: list[str]
 
 
-def fit_to_xrays(
-    prior: Prior, views: Sequence[Radiograph], start: np.ndarray | None, progress: Progress
-) -> Fit:
+def fit_to_xrays(prior: Prior, views: Sequence[Radiograph], start: np.ndarray | None, progress: Progress) -> Fit:
     """`start` is a rough pose, model to world, at the first instant. Without it, all orientations are searched."""
-    placer, groups = Placer(prior), _by_instant(views)
-    moments, first = _follow(
-        placer, views, groups, None if start is None else working_pose(prior, start), progress
-    )
+    groups = _by_instant(views)
+    progress("Finding the bone", 0, len(groups))
+    start = None if start is None else working_pose(prior, start)
+    placer, first = _first_placing(prior, [views[number] for number in groups[0]], start)
+    moments = _follow(placer, views, groups, first, progress)
     scene = _Scene(placer, views, moments, first)
     solution, joint = scene.solve_shape()
-    instants, outlines = [], {}
+    instants: list[Instant] = []
+    outlines: dict[int, Outline] = {}
     for number, moment in enumerate(moments):
         state, agreements = scene.final_state(solution, joint, number)
         reasons = [*diagnosis.doubts_of_views(agreements, moment.numbers), *moment.reasons]
         if not number and (reasons or diagnosis.is_uneven(solution.gains)):
             progress("Looking for the cause", 0, 1)
-            reasons += diagnosis.likely_mistakes(placer, first, agreements, moment.numbers) or [
-                _UNEXPLAINED
-            ] * bool(reasons)
+            reasons += diagnosis.likely_mistakes(placer, first, agreements, moment.numbers) or [_UNEXPLAINED] * bool(
+                reasons
+            )
             progress("Looking for the cause", 1, 1)
         pose = model_pose(prior, state.poses[agreements[0].view.instant])
         instants.append(Instant(views[moment.numbers[0]].instant, pose, reasons=tuple(reasons)))
@@ -92,46 +94,45 @@ def _by_instant(views: Sequence[Radiograph]) -> list[list[int]]:
             raise InputError(f"view {number} is blank: all its pixels are alike. Export it again.")
         groups.setdefault(view.instant, []).append(number)
     if not groups or max(map(len, groups.values())) > MAX_VIEWS_AN_INSTANT:
-        raise InputError(
-            f"a fit takes 1 to {MAX_VIEWS_AN_INSTANT} views of an instant, but there are {len(views)}."
-        )
+        raise InputError(f"a fit takes 1 to {MAX_VIEWS_AN_INSTANT} views of an instant, but there are {len(views)}.")
     if None in groups and len(groups) > 1:
         raise InputError(f'view {groups[None][0]} has no "instant", but others have. Give every view one.')
     return list(groups.values())
 
 
+def _first_placing(prior: Prior, views: Sequence[Radiograph], start: np.ndarray | None) -> tuple[Placer, Placed]:
+    """Try the usual working pixels, then larger ones if the edges were faint in those."""
+    attempts = []
+    for coarseness in _COARSENESSES:
+        placer = Placer(prior, coarseness)
+        placed = placer.place(views, start)
+        support = min(Agreement.of(placer.evidence, view, placed.state).support for view in placed.views)
+        attempts.append((support, placer, placed))
+        if support > _FAINT:
+            break
+    return max(attempts, key=lambda attempt: attempt[0])[1:]
+
+
 def _follow(
-    placer: Placer,
-    views: Sequence[Radiograph],
-    groups: list[list[int]],
-    start: np.ndarray | None,
-    progress: Progress,
-) -> tuple[list[_Moment], Placed]:
-    """Place the bone at each instant, starting from the one before. The first placing is kept whole."""
+    placer: Placer, views: Sequence[Radiograph], groups: list[list[int]], placed: Placed, progress: Progress
+) -> list[_Moment]:
+    """From the first instant's placing, place the bone at each later one, starting from the one before."""
     moments: list[_Moment] = []
     for numbers in groups:
-        progress("Finding the bone", len(moments), len(groups))
-        own = [views[number] for number in numbers]
-        if not moments:
-            first = placed = placer.place(own, start)
-        else:
-            enough = _LOST * len(own) * max(one.score / len(one.numbers) for one in moments)
-            placed = placer.place_again(own, moments[-1].state.poses[0], enough)
-        dark, reasons = (
-            [view.bone_is_dark for view in placed.views],
-            list(diagnosis.doubts_of_rivals(placer, placed)),
-        )
+        if moments:
+            enough = _LOST * len(numbers) * max(one.score / len(one.numbers) for one in moments)
+            placed = placer.place_again([views[n] for n in numbers], moments[-1].state.poses[0], enough)
+        dark = [view.bone_is_dark for view in placed.views]
+        reasons = list(diagnosis.doubts_of_rivals(placer, placed))
         moments.append(_Moment(numbers, placed.state, placed.score, dark, reasons))
-    progress("Finding the bone", len(groups), len(groups))
-    return moments, first
+        progress("Finding the bone", len(moments), len(groups))
+    return moments
 
 
 class _Scene:
     """All instants together, with one correction for each distinct camera."""
 
-    def __init__(
-        self, placer: Placer, views: Sequence[Radiograph], moments: list[_Moment], first: Placed
-    ) -> None:
+    def __init__(self, placer: Placer, views: Sequence[Radiograph], moments: list[_Moment], first: Placed) -> None:
         self._placer, self._views, self._moments, self._first = placer, views, moments, first
         self._rig = Rig(views, first.state.pivot)
 
@@ -156,7 +157,7 @@ class _Scene:
             equations = rims.equations(rims.refined(state, SETTLING))
             return Solution(equations, camera_sd), joint
         return fit_shell(
-            evidence.prior, views, rims.refined(state, FINE * (count > 1)), self._rig, camera_sd
+            evidence.prior, views, rims.refined(state, FINE if count > 1 else ()), self._rig, camera_sd
         ), joint
 
     def final_state(
@@ -172,9 +173,7 @@ class _Scene:
         moment = self._moments[number]
         views = self._first.views
         if number or not self._first.is_close_up:
-            views = self._placer.working_views(
-                [self._views[n] for n in moment.numbers], moment.state.poses[0, :3, 3]
-            )
+            views = self._placer.working_views([self._views[n] for n in moment.numbers], moment.state.poses[0, :3, 3])
         return [
             replace(view, bone_is_dark=dark, instant=slot, camera_number=self._rig.numbers[n])
             for view, dark, n in zip(views, moment.dark, moment.numbers, strict=True)

@@ -24,9 +24,7 @@ class Camera:
     def __post_init__(self) -> None:
         projection = np.array(self.projection, float)
         if projection.shape != (3, 4) or not np.isfinite(projection).all():
-            raise InputError(
-                f"a projection is three rows of four finite numbers, not shape {projection.shape}."
-            )
+            raise InputError(f"a projection is three rows of four finite numbers, not shape {projection.shape}.")
         if abs(np.linalg.det(unit(projection[:, :3]))) < 1e-9:
             raise InputError("the projection has no source point. Give a cone-beam matrix, K [R | t].")
         if len(self.size) != 2 or not all(2 <= n <= MAX_IMAGE_SIDE and n == int(n) for n in self.size):
@@ -105,13 +103,10 @@ class Radiograph:
                 f"{self.camera.size[0]} columns. Give the grey image that was calibrated."
             )
         if self.calibration_sd is not None and not (
-            np.shape(self.calibration_sd) == (2,)
-            and all(0 <= value < np.inf for value in self.calibration_sd)
+            np.shape(self.calibration_sd) == (2,) and all(0 <= value < np.inf for value in self.calibration_sd)
         ):
             raise InputError(f"calibration_sd is [degrees, mm], neither negative, not {self.calibration_sd}.")
         if not isinstance(self.instant, str | Real | None) or self.instant != self.instant:
             raise InputError(f"an instant is a number or a name, not {self.instant}.")
         if not np.isfinite(self.pixels).all():
-            raise InputError(
-                "the image holds NaN or infinite pixels. Replace them with the background's value."
-            )
+            raise InputError("the image holds NaN or infinite pixels. Replace them with the background's value.")

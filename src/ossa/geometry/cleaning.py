@@ -84,7 +84,5 @@ def _encloses(outer: Mesh, inner: Mesh) -> bool:
     windings = []
     for point in inner.vertices[:: max(1, len(inner.vertices) // 8)]:
         rays = outer.face_centres - point
-        windings.append(
-            np.sum(dots(rays, outer.area_vectors) / (dots(rays, rays) + 1e-12) ** 1.5) / (4 * np.pi)
-        )
+        windings.append(np.sum(dots(rays, outer.area_vectors) / (dots(rays, rays) + 1e-12) ** 1.5) / (4 * np.pi))
     return bool(np.median(windings) > 0.5)

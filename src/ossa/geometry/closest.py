@@ -43,9 +43,7 @@ class SurfaceIndex:
         vertices = (mesh.vertices - self._origin).astype(np.float32)
         self._triangles, self._boxes = _build(vertices, mesh.faces, self._order, self._starts)
 
-    def closest(
-        self, points: np.ndarray, normals: np.ndarray | None = None, turn_cost: float = 0.0
-    ) -> Closest:
+    def closest(self, points: np.ndarray, normals: np.ndarray | None = None, turn_cost: float = 0.0) -> Closest:
         """Minimise distance^2 + (turn_cost * |difference of unit normals|)^2 for (n, 3) points."""
         queries = np.zeros((len(points), 6), np.float32)
         queries[:, :3] = points - self._origin

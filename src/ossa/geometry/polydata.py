@@ -34,9 +34,7 @@ def clipped(mesh: Mesh, point: np.ndarray, normal: np.ndarray) -> Mesh:
     """What lies on the side of a plane that its `normal` points to, open at the cut."""
     heights = (mesh.vertices - point) @ normal
     if not (heights > 0).any():
-        raise InputError(
-            f"nothing lies beyond the plane through {point} with normal {normal}. Move or turn it."
-        )
+        raise InputError(f"nothing lies beyond the plane through {point} with normal {normal}. Move or turn it.")
     return welded(from_polydata(to_polydata(mesh).clip(normal=normal, origin=point, invert=False)))
 
 
@@ -54,7 +52,5 @@ def voxelised(mesh: Mesh, grid: Volume) -> Volume:
     painter.SetInsideValue(1)
     painter.Update()
     label = np.zeros(grid.shape, np.uint8, order="F")
-    label[box] = vtk_to_numpy(painter.GetOutput().GetPointData().GetScalars()).reshape(
-        label[box].shape, order="F"
-    )
+    label[box] = vtk_to_numpy(painter.GetOutput().GetPointData().GetScalars()).reshape(label[box].shape, order="F")
     return Volume(label, grid.index_to_world)

@@ -75,9 +75,7 @@ class Topology:
     def neighbour_mean(self) -> sparse.csr_array:
         """Averages each vertex's neighbours; on a boundary, only those along it."""
         links = np.r_[self.edges, self.edges[:, ::-1]]
-        links = np.r_[
-            links[~self.on_boundary[links[:, 0]]], self.boundary_edges, self.boundary_edges[:, ::-1]
-        ]
+        links = np.r_[links[~self.on_boundary[links[:, 0]]], self.boundary_edges, self.boundary_edges[:, ::-1]]
         linked = graph(links, self.vertex_count)
         return (sparse.diags_array(1 / np.maximum(linked.sum(1), 1)) @ linked).tocsr()
 

@@ -38,12 +38,8 @@ def read_dicom(path: Path) -> Volume:
     files = [file for file in sorted(path.iterdir()) if is_dicom(file)] if path.is_dir() else [path]
     stacks, multi_frame = _sorted_into_volumes(files)
     if len(stacks) + len(multi_frame) > 1:
-        found = [f"{stack[0].series_name} ({len(stack)} slices)" for stack in stacks] + [
-            f.name for f in multi_frame
-        ]
-        raise InputError(
-            f"it holds several volumes: {'; '.join(found)}. Put the one you want in its own folder."
-        )
+        found = [f"{stack[0].series_name} ({len(stack)} slices)" for stack in stacks] + [f.name for f in multi_frame]
+        raise InputError(f"it holds several volumes: {'; '.join(found)}. Put the one you want in its own folder.")
     if multi_frame:
         return Volume(*read_with_itk(multi_frame[0], "GDCMImageIO")[:2])
     if not stacks:
@@ -75,9 +71,7 @@ def _sorted_into_volumes(files: list[Path]) -> tuple[list[list[_Slice]], list[Pa
                     seen.add(identity)
                     steps = axes.reshape(2, 3).T * np.array(header.PixelSpacing, float)[::-1]
                     name = f"{header.get('Modality', '')} series {header.get('SeriesNumber', '')}"
-                    series[identity[0], shape, *axes.round(2)].append(
-                        _Slice(file, position, steps, shape, name)
-                    )
+                    series[identity[0], shape, *axes.round(2)].append(_Slice(file, position, steps, shape, name))
     return [stack for stack in series.values() if len(stack) >= _LEAST_SLICES], multi_frame
 
 
@@ -89,9 +83,7 @@ def _stacked(slices: list[_Slice]) -> Volume:
     heights = np.array([(one.position - origin) @ normal for one in slices])
     gaps = np.diff(heights)
     if gaps.min() <= _EVEN_TOLERANCE * gaps.mean():
-        raise InputError(
-            "several slices share a position, as in a series of phases or echoes. Export one of them."
-        )
+        raise InputError("several slices share a position, as in a series of phases or echoes. Export one of them.")
     even = np.abs(heights - np.linspace(0, heights[-1], len(slices))).max() < _EVEN_TOLERANCE * gaps.mean()
     count = len(slices) if even else round(heights[-1] / max(gaps.min(), gaps.mean() / 4)) + 1
     check_voxel_count((*shape, count))
@@ -100,9 +92,7 @@ def _stacked(slices: list[_Slice]) -> Volume:
         places = np.interp(np.linspace(0, heights[-1], count), heights, np.arange(len(slices)))
         below = np.minimum(places.astype(int), len(slices) - 2)
         shares = (places - below).astype(np.float32)
-        planes = [
-            (1 - share) * planes[n] + share * planes[n + 1] for n, share in zip(below, shares, strict=True)
-        ]
+        planes = [(1 - share) * planes[n] + share * planes[n + 1] for n, share in zip(below, shares, strict=True)]
     return Volume(np.array(planes).T, affine(np.c_[steps, span / (count - 1)], origin))
 
 

@@ -17,9 +17,7 @@ IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
 
 def suffix_of(path: Path) -> str:
     """The extension in lower case, with both parts of one such as `.nii.gz`."""
-    return next(
-        (suffix for suffix in VOLUME_SUFFIXES if path.name.lower().endswith(suffix)), path.suffix.lower()
-    )
+    return next((suffix for suffix in VOLUME_SUFFIXES if path.name.lower().endswith(suffix)), path.suffix.lower())
 
 
 def stem_of(path: Path) -> str:
@@ -40,9 +38,7 @@ def reading(path: FilePath, kind: str) -> Iterator[Path]:
             raise
         except Exception as error:  # each library has its own ways to fail on a damaged file
             detail = (str(error).strip().splitlines() or [type(error).__name__])[-1][:200].rstrip(".")
-            raise InputError(
-                f"it cannot be read as {kind} ({detail}). Check the file, or export it again."
-            ) from error
+            raise InputError(f"it cannot be read as {kind} ({detail}). Check the file, or export it again.") from error
 
 
 def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:
@@ -58,9 +54,7 @@ def staging(folder: Path) -> Iterator[Path]:
         with TemporaryDirectory(prefix=".ossa-", dir=folder) as temporary:
             yield Path(temporary)
     except OSError as error:
-        raise InputError(
-            f"{folder}: cannot write here ({error.strerror or error}). Choose another place."
-        ) from error
+        raise InputError(f"{folder}: cannot write here ({error.strerror or error}). Choose another place.") from error
 
 
 @contextmanager

@@ -23,13 +23,9 @@ def read_image(path: FilePath) -> np.ndarray:
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # we have a limit of our own
         with Image.open(file) as image:
             if max(image.size) > MAX_IMAGE_SIDE:
-                raise InputError(
-                    f"it has {image.size} pixels, over the limit of {MAX_IMAGE_SIDE} a side. Crop it."
-                )
-            if getattr(image, "n_frames", 1) > 1:
-                raise InputError(
-                    f"it holds {image.n_frames} frames. Export the one that you want."
-                )
+                raise InputError(f"it has {image.size} pixels, over the limit of {MAX_IMAGE_SIDE} a side. Crop it.")
+            if (frames := getattr(image, "n_frames", 1)) > 1:
+                raise InputError(f"it holds {frames} frames. Export the one that you want.")
             is_grey = image.mode in ("L", "F") or image.mode.startswith("I")
             return np.array(image if is_grey else image.convert("L"))
 
@@ -37,8 +33,6 @@ def read_image(path: FilePath) -> np.ndarray:
 def write_radiograph(line_integrals: np.ndarray, file: Path) -> None:
     """A TIFF keeps the line integrals in float32. A PNG gets the 16-bit counts of an ideal detector."""
     if suffix_of(file) == ".png":
-        Image.fromarray(np.rint(_OPEN_BEAM * np.exp(-line_integrals)).astype(np.uint16)).save(
-            file, compress_level=1
-        )
+        Image.fromarray(np.rint(_OPEN_BEAM * np.exp(-line_integrals)).astype(np.uint16)).save(file, compress_level=1)
     else:
         Image.fromarray(line_integrals.astype(np.float32)).save(file)

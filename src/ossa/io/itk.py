@@ -31,9 +31,7 @@ class ItkImage(NamedTuple):
 
 def check_voxel_count(shape: Sequence[int]) -> None:
     if math.prod(int(n) for n in shape) > MAX_VOXELS:
-        raise InputError(
-            f"it has {' x '.join(map(str, shape))} voxels, over the limit of 1024^3. Crop it first."
-        )
+        raise InputError(f"it has {' x '.join(map(str, shape))} voxels, over the limit of 1024^3. Crop it first.")
 
 
 def read_with_itk(file: Path, image_io: str = "") -> ItkImage:

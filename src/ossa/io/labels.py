@@ -46,24 +46,16 @@ def label_values(volume: Volume) -> np.ndarray | None:
 def chosen_segment(volume: Volume, segment: Segment) -> Volume:
     values = label_values(volume)
     if values is None:
-        raise InputError(
-            "it looks like a scan, not a label. Give a segmentation: whole numbers, 0 outside the bone."
-        )
-    listed = ", ".join(str(int(value)) for value in values[:_MOST_LISTED]) + "..." * (
-        len(values) > _MOST_LISTED
-    )
+        raise InputError("it looks like a scan, not a label. Give a segmentation: whole numbers, 0 outside the bone.")
+    listed = ", ".join(str(int(value)) for value in values[:_MOST_LISTED]) + "..." * (len(values) > _MOST_LISTED)
     if not len(values):
         raise InputError("the label is empty. Give a segmentation in which the bone's voxels are not zero.")
     if segment is None and len(values) > 1:
-        raise InputError(
-            f"it has several label values: {listed}. Choose one, or several as 1,2, with --segment."
-        )
+        raise InputError(f"it has several label values: {listed}. Choose one, or several as 1,2, with --segment.")
     wanted = [str(int(values[0]))] if segment is None else [part.strip() for part in str(segment).split(",")]
     if not set(wanted) <= {str(int(value)) for value in values}:
         raise InputError(f"it has no label value {segment}. Choose from {listed}.")
-    return Volume(
-        np.isin(volume.voxels, [int(part) for part in wanted]).view(np.uint8), volume.index_to_world
-    )
+    return Volume(np.isin(volume.voxels, [int(part) for part in wanted]).view(np.uint8), volume.index_to_world)
 
 
 def _read_segmentation(file: Path, segment: Segment) -> Volume:
@@ -84,6 +76,4 @@ def _is_nrrd(file: Path) -> bool:
 
 
 def _names(header: dict[str, str]) -> dict[str, str]:
-    return {
-        found[1]: name for key, name in header.items() if (found := re.fullmatch(r"(Segment\d+)_Name", key))
-    }
+    return {found[1]: name for key, name in header.items() if (found := re.fullmatch(r"(Segment\d+)_Name", key))}

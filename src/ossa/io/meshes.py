@@ -59,9 +59,7 @@ def _read_with_trimesh(file: Path, suffix: str) -> Mesh:
     # VTK's reader crashes the process on a cut-off PLY. From memory, no texture file is looked for.
     options = {"process": False, "maintain_order": True, "fix_texture": False, "skip_materials": True}
     scene = trimesh.load_scene(io.BytesIO(file.read_bytes()), file_type=suffix[1:], **options)
-    parts = [
-        Mesh(part.vertices, part.faces) for part in scene.geometry.values() if len(getattr(part, "faces", ()))
-    ]
+    parts = [Mesh(part.vertices, part.faces) for part in scene.geometry.values() if len(getattr(part, "faces", ()))]
     if not parts:
         raise InputError("it holds no triangles. It may be cut off, or hold only points; export a surface.")
     return welded(joined(parts)) if suffix == ".stl" else joined(parts)

@@ -23,9 +23,7 @@ def save_model(model: ShapeModel, path: FilePath) -> None:
     with writing(path, _is_ours) as file, h5py.File(file, "w") as store:
         store["version/majorVersion"], store["version/minorVersion"] = np.int32(0), np.int32(9)
         store["model/mean"] = model.mean.vertices.astype(np.float32).ravel()
-        store["model/pcaBasis"] = model.basis.astype(np.float32).reshape(
-            model.mean.vertices.size, model.mode_count
-        )
+        store["model/pcaBasis"] = model.basis.astype(np.float32).reshape(model.mean.vertices.size, model.mode_count)
         store["model/pcaVariance"] = model.variances.astype(np.float32)
         store["model/noiseVariance"] = np.float32(0)
         store["representer/points"] = model.mean.vertices.T.astype(np.float32)
@@ -84,9 +82,7 @@ def _check_layout(store: Any) -> None:
         "version/minorVersion",
     ):
         if name not in store:
-            raise InputError(
-                f"it has no /{name}. Give a model from `ossa build`, or a Statismo 0.9 surface model."
-            )
+            raise InputError(f"it has no /{name}. Give a model from `ossa build`, or a Statismo 0.9 surface model.")
         if store[name].size > MAX_BASIS_VALUES:
             raise InputError(f"/{name} has more than {MAX_BASIS_VALUES} values. Use fewer vertices or modes.")
     version = tuple(int(np.ravel(store[f"version/{part}Version"][()])[0]) for part in ("major", "minor"))

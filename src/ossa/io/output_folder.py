@@ -30,9 +30,7 @@ class OutputFolder:
         with staging(self.path) as folder:
             yield folder
             new = {
-                file.relative_to(folder).as_posix(): [_checksum(file)]
-                for file in folder.rglob("*")
-                if file.is_file()
+                file.relative_to(folder).as_posix(): [_checksum(file)] for file in folder.rglob("*") if file.is_file()
             }
             self._check(new)
             stale = [self.path / name for name in self._written.keys() - new.keys()]
@@ -55,9 +53,7 @@ class OutputFolder:
         with reading(self.path / _MANIFEST, "ossa's list of its files") as path:
             manifest = json.loads(path.read_bytes())
             command, files = manifest["command"], dict(manifest["files"])
-        present = {
-            file.relative_to(self.path).as_posix() for depth in ("*", "*/*") for file in self.path.glob(depth)
-        }
+        present = {file.relative_to(self.path).as_posix() for depth in ("*", "*/*") for file in self.path.glob(depth)}
         files = {name: checksums for name, checksums in files.items() if name in present}
         if files and command != self._command:
             raise InputError(f"{self.path}: it holds the results of `ossa {command}`. Choose another folder.")

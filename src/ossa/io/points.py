@@ -66,9 +66,7 @@ def _from_table(file: Path) -> Named:
 def _from_fcsv(file: Path) -> Named:
     system = re.search(r"(?m)^#\s*CoordinateSystem\s*=\s*(RAS|LPS|0|1)\b", read_text(file))
     if not system:
-        raise InputError(
-            "it does not say whether it is in RAS or LPS. Save it again from a recent 3D Slicer."
-        )
+        raise InputError("it does not say whether it is in RAS or LPS. Save it again from a recent 3D Slicer.")
     rows = [row for row in read_rows(file) if not row.is_comment]
     points = numbers_in(rows, [1, 2, 3])
     names = ["".join(row.cells[11:12]) for row in rows]

@@ -20,9 +20,7 @@ MAX_SUBJECTS = 5000
 
 
 def is_mesh(source: Source) -> bool:
-    return isinstance(source, Mesh) or (
-        not isinstance(source, Volume) and suffix_of(Path(source)) in MESH_SUFFIXES
-    )
+    return isinstance(source, Mesh) or (not isinstance(source, Volume) and suffix_of(Path(source)) in MESH_SUFFIXES)
 
 
 def describe_source(source: Source) -> str:
@@ -30,12 +28,7 @@ def describe_source(source: Source) -> str:
 
 
 def same_source(first: Source | None, second: Source | None) -> bool:
-    if (
-        first is None
-        or second is None
-        or isinstance(first, Volume | Mesh)
-        or isinstance(second, Volume | Mesh)
-    ):
+    if first is None or second is None or isinstance(first, Volume | Mesh) or isinstance(second, Volume | Mesh):
         return first is second
     return Path(first).resolve() == Path(second).resolve()
 
@@ -55,9 +48,7 @@ def as_surface(source: Source, segment: Segment = None) -> Mesh:
     return read_mesh(source) if is_mesh(source) else label_surface(read_label(source, segment))
 
 
-def named_subjects(
-    inputs: Source | Iterable[Source], *, leave_out: Source | None = None
-) -> dict[str, Source]:
+def named_subjects(inputs: Source | Iterable[Source], *, leave_out: Source | None = None) -> dict[str, Source]:
     """Each scan, label or mesh once, under a name of its own. Folders are opened; one of DICOM is one scan."""
     found: dict[object, Source] = {}
     for position, given in enumerate(
@@ -82,9 +73,7 @@ def _subjects_in(path: Path, *, nested: bool = False) -> Iterator[Path]:
         yield path
         return
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
-    known = [
-        entry for entry in entries if entry.is_file() and suffix_of(entry) in VOLUME_SUFFIXES + MESH_SUFFIXES
-    ]
+    known = [entry for entry in entries if entry.is_file() and suffix_of(entry) in VOLUME_SUFFIXES + MESH_SUFFIXES]
     if any(entry not in known and entry.name != "DICOMDIR" and is_dicom(entry) for entry in entries):
         yield path
         return
@@ -97,9 +86,7 @@ def _subjects_in(path: Path, *, nested: bool = False) -> Iterator[Path]:
 
 def _names(sources: list[Source]) -> list[str]:
     """File names less their extensions; where two are alike, with their folders' names or a number."""
-    plain = [
-        stem_of(source) if isinstance(source, Path) else f"subject{n + 1}" for n, source in enumerate(sources)
-    ]
+    plain = [stem_of(source) if isinstance(source, Path) else f"subject{n + 1}" for n, source in enumerate(sources)]
     counts, names, taken = Counter(name.casefold() for name in plain), [], set()
     for name, source in zip(plain, sources, strict=True):
         if counts[name.casefold()] > 1 and isinstance(source, Path):

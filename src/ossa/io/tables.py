@@ -24,9 +24,7 @@ class Row(NamedTuple):
 
 def read_text(file: Path) -> str:
     if file.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(
-            f"it is larger than {MAX_TEXT_BYTES >> 20} MiB. Check that it is the file you meant."
-        )
+        raise InputError(f"it is larger than {MAX_TEXT_BYTES >> 20} MiB. Check that it is the file you meant.")
     return file.read_text(encoding="utf-8-sig")
 
 
@@ -36,16 +34,12 @@ def read_rows(file: Path) -> list[Row]:
     data = [line.strip() for _, line in lines if re.match(r"\s*(?![#\s]).*\d", line)] or [""]
     typical = data[len(data) // 2]
     # Commas inside numbers that spaces part are decimal commas.
-    comma = "," in typical and not (
-        len(typical.split()) > 2 and all(map(_NUMBER.fullmatch, typical.split()[-3:]))
-    )
+    comma = "," in typical and not (len(typical.split()) > 2 and all(map(_NUMBER.fullmatch, typical.split()[-3:])))
     separator = next((mark for mark in ";\t|" if typical.count(mark) > 1), "," if comma else " ")
     rows = []
     for number, line in lines:
         words = " ".join(line.lstrip("# ").split()) if separator == " " else line.lstrip("# ")
-        cells = [
-            cell.strip() for cell in next(csv.reader([words], delimiter=separator, skipinitialspace=True), [])
-        ]
+        cells = [cell.strip() for cell in next(csv.reader([words], delimiter=separator, skipinitialspace=True), [])]
         if any(cells):
             rows.append(Row(number, cells, line.lstrip().startswith("#")))
     return rows
@@ -69,9 +63,7 @@ def numbers_in(rows: list[Row], columns: Sequence[int], width: int | None = None
     for line, cells, _ in rows:
         wanted = [cells[column] if column < len(cells) else "" for column in columns]
         if bad := [cell for cell in wanted if not _NUMBER.fullmatch(cell)]:
-            raise InputError(
-                f"line {line} has {bad[0][:30]!r} where a number belongs. Mend or remove that line."
-            )
+            raise InputError(f"line {line} has {bad[0][:30]!r} where a number belongs. Mend or remove that line.")
         if width is not None and any(map(_NUMBER.fullmatch, cells[width:])):
             raise InputError(f"line {line} has more than {width} columns. Mend it, and check its separators.")
         values.append([float(cell.replace(",", ".")) for cell in wanted])

@@ -51,9 +51,7 @@ def write_views(views: Mapping[str, Radiograph], folder: Path) -> None:
     entries = []
     for name, view in views.items():
         write_radiograph(view.pixels, folder / name)
-        entries.append(
-            {"image": name, "projection": view.camera.projection.tolist(), "size": view.camera.size}
-        )
+        entries.append({"image": name, "projection": view.camera.projection.tolist(), "size": view.camera.size})
     (folder / "views.json").write_text(json.dumps({"version": FORMAT_VERSION, "views": entries}, indent=1))
 
 

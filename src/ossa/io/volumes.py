@@ -23,9 +23,7 @@ def read_volume(path: FilePath) -> Volume:
         if file.is_dir() or (suffix_of(file) not in VOLUME_SUFFIXES and is_dicom(file)):
             return read_dicom(file)
         if suffix_of(file) not in VOLUME_SUFFIXES:
-            raise InputError(
-                f"a scan is a DICOM folder, or its name ends in one of {', '.join(VOLUME_SUFFIXES)}."
-            )
+            raise InputError(f"a scan is a DICOM folder, or its name ends in one of {', '.join(VOLUME_SUFFIXES)}.")
         return _read_nifti(file) if suffix_of(file) in _NIFTI else Volume(*read_with_itk(file)[:2])
 
 
@@ -52,9 +50,7 @@ def _read_nifti(file: Path) -> Volume:
     image = nibabel.load(file, mmap=False)
     check_voxel_count(image.shape)
     if math.prod(image.shape[3:]) > 1:
-        raise InputError(
-            f"it is a series of {math.prod(image.shape[3:])} volumes. Export the one that you want."
-        )
+        raise InputError(f"it is a series of {math.prod(image.shape[3:])} volumes. Export the one that you want.")
     stored = image.dataobj
     voxels = np.asarray(stored, None if (stored.slope, stored.inter) == (1, 0) else np.float32)
     voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False).reshape(image.shape[:3], order="F")
@@ -66,8 +62,9 @@ def _read_nifti(file: Path) -> Volume:
 
 def _is_ours(file: Path) -> bool:
     import nibabel
+    from nibabel.filebasedimages import ImageFileError
 
     try:
         return nibabel.load(file).header["descrip"] == _MARK
-    except (nibabel.filebasedimages.ImageFileError, OSError, EOFError):
+    except (ImageFileError, OSError, EOFError):
         return False

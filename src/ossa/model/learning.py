@@ -14,9 +14,7 @@ from ossa.model.shape_model import ShapeModel
 _LEAST_MOVEMENT = 1e-4
 
 
-def learn_model(
-    meshes: Sequence[Mesh], *, frame: Mesh | None = None, remove_scale: bool = False
-) -> ShapeModel:
+def learn_model(meshes: Sequence[Mesh], *, frame: Mesh | None = None, remove_scale: bool = False) -> ShapeModel:
     """The model of meshes that are already matched vertex by vertex, in the pose of `frame` or the first.
 
     A mesh whose faces are wound the other way round is of the other side, and is mirrored.

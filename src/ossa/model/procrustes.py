@@ -20,9 +20,7 @@ def to_reference(shape: np.ndarray, reference: np.ndarray, alignment: Alignment)
     if alignment == "rigid":
         return matrix
     centre = reference.mean(0)
-    scale = np.vdot(reference - centre, reference - centre) / np.vdot(
-        apply(matrix, shape) - centre, reference - centre
-    )
+    scale = np.vdot(reference - centre, reference - centre) / np.vdot(apply(matrix, shape) - centre, reference - centre)
     return about(centre, scale * np.eye(3)) @ matrix
 
 

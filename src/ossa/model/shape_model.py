@@ -34,9 +34,7 @@ class ShapeModel:
                 f"a basis for {len(self.mean.vertices)} vertices and {len(self.variances)} variances "
                 f"cannot have shape {self.basis.shape}."
             )
-        if not (
-            np.isfinite(self.basis).all() and np.isfinite(self.variances).all() and (self.variances > 0).all()
-        ):
+        if not (np.isfinite(self.basis).all() and np.isfinite(self.variances).all() and (self.variances > 0).all()):
             raise InputError("a model's modes must be finite and its variances above zero.")
 
     @property

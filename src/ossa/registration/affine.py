@@ -115,9 +115,7 @@ def _likely_shifts(level: Level, target: Volume) -> np.ndarray:
     window, pattern = fft.rfftn(weights, axes=(1, 2, 3)).conj()
     plain, squared = fft.rfftn(image, shape), fft.rfftn(image**2, shape)
     inside = tuple(slice(n) for n in counts)
-    mean, power, cross = (
-        fft.irfftn(x, shape)[inside] for x in (plain * window, squared * window, plain * pattern)
-    )
+    mean, power, cross = (fft.irfftn(x, shape)[inside] for x in (plain * window, squared * window, plain * pattern))
     score = cross / np.sqrt(np.maximum(power - mean**2, 0) + 0.1 * level.values.var() + 1e-9)
     peaks = np.argwhere(score == ndimage.maximum_filter(score, 5))
     peaks = peaks[np.argsort(-score[tuple(peaks.T)], kind="stable")[:_PEAKS]]

@@ -22,9 +22,7 @@ class Lattice:
         cells = np.floor((high - low) / spacing) + 1
         return cls((low + high - (cells + 2) * spacing) / 2, spacing, tuple(int(n) + 3 for n in cells))
 
-    def weights(
-        self, axis: int, coordinates: np.ndarray, *, slope: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def weights(self, axis: int, coordinates: np.ndarray, *, slope: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """The first of the four control points that reach each coordinate, and their (n, 4) weights."""
         position = np.clip((coordinates - self.origin[axis]) / self.spacing, 1, self.shape[axis] - 2)
         first = np.minimum(position.astype(int), self.shape[axis] - 3) - 1

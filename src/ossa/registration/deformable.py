@@ -33,9 +33,7 @@ class DeformationCost:
         self._cell_share = (self._spacing / level.step) ** 3 / len(level.values)
 
     def __call__(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        values, slopes = sample(
-            self._voxels, self._undeformed + self._linear @ self._spline.values(coefficients)
-        )
+        values, slopes = sample(self._voxels, self._undeformed + self._linear @ self._spline.values(coefficients))
         cost, by_value = self._similarity(values)
         penalty, gradient = deformation_penalty(
             coefficients, self._spacing, _STRETCHING * self._cell_share, _FOLDING * self._cell_share

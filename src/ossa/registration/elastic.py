@@ -72,15 +72,11 @@ class ElasticMesh:
         squares = np.r_[there.distances[covered], back.distances[shared]] ** 2
         return Gaps(float(np.sqrt(squares.mean())) if len(squares) else np.inf, float(covered.mean()))
 
-    def _pairs(
-        self, mesh: Mesh, goal: Goal, turn_cost: float
-    ) -> tuple[Closest, np.ndarray, Closest, np.ndarray]:
+    def _pairs(self, mesh: Mesh, goal: Goal, turn_cost: float) -> tuple[Closest, np.ndarray, Closest, np.ndarray]:
         """Closest points each way, and which of them count."""
         count = len(mesh.vertices)
         there = goal.index.closest(mesh.vertices, mesh.vertex_normals, turn_cost)
-        back = SurfaceIndex(mesh, like=self._index).closest(
-            goal.points[:count], goal.normals[:count], turn_cost
-        )
+        back = SurfaceIndex(mesh, like=self._index).closest(goal.points[:count], goal.normals[:count], turn_cost)
         return (
             there,
             _off_rim(there, goal.index.mesh, goal.topology),
@@ -92,9 +88,7 @@ class ElasticMesh:
         count = len(mesh.vertices)
         there, covered, back, shared = self._pairs(mesh, goal, _TURN_COST * mesh.edge_length)
         shares = (back.weights * shared[:, None]).ravel()
-        spread = sparse.csc_array(
-            (shares, mesh.faces[back.faces].ravel(), 3 * np.arange(count + 1)), (count, count)
-        )
+        spread = sparse.csc_array((shares, mesh.faces[back.faces].ravel(), 3 * np.arange(count + 1)), (count, count))
         pull = covered[:, None] * _mostly_along(there.offsets, goal.index.mesh.face_normals[there.faces])
         pull -= spread @ _mostly_along(back.offsets, goal.normals[:count])
         return pull / (_USUAL_WEIGHT * np.maximum((covered + spread.sum(1)) / _MOST_WEIGHT, 1))[:, None]

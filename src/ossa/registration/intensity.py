@@ -20,12 +20,8 @@ def reduced(scan: Volume, finest: float) -> Volume:
     shape = np.array(scan.shape) // factors
     total = np.zeros(shape, np.float32)
     for offset in np.ndindex(*factors):
-        total += scan.voxels[
-            tuple(slice(o, n * f, f) for o, n, f in zip(offset, shape, factors, strict=True))
-        ]
-    return Volume(
-        total / np.float32(factors.prod()), scan.index_to_world @ affine(np.diag(factors), (factors - 1) / 2)
-    )
+        total += scan.voxels[tuple(slice(o, n * f, f) for o, n, f in zip(offset, shape, factors, strict=True))]
+    return Volume(total / np.float32(factors.prod()), scan.index_to_world @ affine(np.diag(factors), (factors - 1) / 2))
 
 
 def windowed(scan: Volume) -> Volume:
@@ -57,6 +53,4 @@ def _tissue_floor(values: np.ndarray, high: float) -> float:
 def blurred(scan: Volume, sigma: float) -> Volume:
     """The scan smoothed until its blur is `sigma` mm, counting what its voxels already have."""
     widths = np.sqrt(np.maximum((sigma / scan.spacing) ** 2 - _VOXEL_BLUR**2, 0))
-    return Volume(
-        ndimage.gaussian_filter(scan.voxels, widths, mode="nearest", truncate=2.5), scan.index_to_world
-    )
+    return Volume(ndimage.gaussian_filter(scan.voxels, widths, mode="nearest", truncate=2.5), scan.index_to_world)

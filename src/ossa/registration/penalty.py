@@ -13,9 +13,7 @@ def deformation_penalty(
 ) -> tuple[float, np.ndarray]:
     """The penalty summed over the lattice's cells, and its gradient by the coefficients."""
     gradient = np.zeros_like(coefficients)
-    value = _penalty(
-        coefficients / np.float32(spacing), np.float32(stretching), np.float32(folding), gradient
-    )
+    value = _penalty(coefficients / np.float32(spacing), np.float32(stretching), np.float32(folding), gradient)
     return value, gradient / np.float32(spacing)
 
 

@@ -42,9 +42,7 @@ class Cloud:
         rim = np.flatnonzero(Topology(mesh).on_boundary)
         points = np.r_[points, mesh.vertices[rim]]
         normals = np.r_[mesh.face_normals[faces], mesh.vertex_normals[rim]]
-        return cls(
-            points, normals, KDTree(points), mesh.centre, axes, np.sqrt(np.abs(variances)), mesh.size / 4
-        )
+        return cls(points, normals, KDTree(points), mesh.centre, axes, np.sqrt(np.abs(variances)), mesh.size / 4)
 
     @property
     def is_open(self) -> bool:
@@ -84,13 +82,7 @@ def _turns() -> np.ndarray:
 def _starts(template: Cloud, subject: Cloud, mirrored: bool) -> np.ndarray:
     partial = template.is_open or subject.is_open
     side = MIRROR_X[:3, :3] if mirrored else np.eye(3)
-    linear = (
-        subject.axes
-        @ _turns()
-        @ side
-        @ template.axes.T
-        * (1 if partial else subject.radius / template.radius)
-    )
+    linear = subject.axes @ _turns() @ side @ template.axes.T * (1 if partial else subject.radius / template.radius)
     poses = np.array([affine(turn, subject.centre - turn @ template.centre) for turn in linear])
     if not partial:
         return poses

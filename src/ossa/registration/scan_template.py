@@ -58,18 +58,16 @@ class ScanTemplate:
         step = max(float(np.cbrt(2 * spacing * mesh.area / _SAMPLES)), _SAMPLE_VOXELS * scan.voxel_size)
         image = windowed(reduced(scan, step / 2))
         surface = mesh.scatter(int(3 * mesh.area / step**2) + 100, np.random.default_rng(0))[0]
-        levels = [
-            _level(image, surface, spacing * _BAND_GROWTH**n, step * _STEP_GROWTH**n) for n in range(_LEVELS)
-        ][::-1]
+        levels = [_level(image, surface, spacing * _BAND_GROWTH**n, step * _STEP_GROWTH**n) for n in range(_LEVELS)][
+            ::-1
+        ]
         low, high = (np.array([along[end] for along in levels[0].axes]) for end in (0, -1))
         return cls(mesh, levels, Lattice.covering(low, high, spacing * 2 ** (_LEVELS - 1)), scan.centre)
 
 
 def _level(image: Volume, surface: np.ndarray, band: float, step: float) -> Level:
     low = surface.min(0) - band
-    axes = [
-        np.arange(first, last + step, step) for first, last in zip(low, surface.max(0) + band, strict=True)
-    ]
+    axes = [np.arange(first, last + step, step) for first, last in zip(low, surface.max(0) + band, strict=True)]
     away = np.ones([len(along) for along in axes], bool)
     away[tuple(np.rint((surface - low) / step).astype(int).T)] = False
     chosen = ndimage.distance_transform_edt(away) * step <= band

@@ -40,9 +40,7 @@ class Warp:
             near[tuple(nodes[change <= _LEAST_VOLUME].T)] = True
             near = ndimage.maximum_filter(near, 3)
             smooth = ndimage.uniform_filter(warp.coefficients, (3, 3, 3, 1))
-            coefficients = np.where(
-                near[..., None], 0.8 * warp.coefficients + 0.2 * smooth, warp.coefficients
-            )
+            coefficients = np.where(near[..., None], 0.8 * warp.coefficients + 0.2 * smooth, warp.coefficients)
             warp = Warp(self.affine, self.lattice, coefficients)
             touched = ndimage.maximum_filter(near, 5)[tuple(nodes.T)]
             change[touched] = warp.volume_change(points[touched])

@@ -57,9 +57,7 @@ def fit_report(fit: Fit) -> str:
             )
             for number, outline in enumerate(fit.outlines[:_PICTURES_SHOWN])
         }
-        sections.append(
-            Section("Outlines", "Yellow where the image has an edge; blue where it has none.", pictures)
-        )
+        sections.append(Section("Outlines", "Yellow where the image has an edge; blue where it has none.", pictures))
     top = max(float(np.percentile(fit.uncertainty, 98)), 1e-6)
     text = f"Colour is the standard deviation across the surface, from 0 (blue) to {top:.2f} mm (red)."
     sections.append(Section("Surface", text, _all_round(fit.mesh, fit.uncertainty / top, fit.points)))
@@ -74,16 +72,11 @@ def radiographs_report(views: Mapping[str, Radiograph]) -> str:
 def shapes_report(shapes: Mapping[str, Mesh]) -> str:
     viewpoint = Viewpoint(next(iter(shapes.values())), zoom=0.8)
     pictures = {name: shaded(mesh, viewpoint) for name, mesh in list(shapes.items())[:_PICTURES_SHOWN]}
-    return page(
-        "Shapes of the model", None, [Section(f"{len(pictures)} of {len(shapes)}", pictures=pictures)]
-    )
+    return page("Shapes of the model", None, [Section(f"{len(pictures)} of {len(shapes)}", pictures=pictures)])
 
 
 def _all_round(mesh: Mesh, values: np.ndarray | None = None, dots: np.ndarray | None = None) -> dict:
-    return {
-        f"Turned {turn}°": shaded(mesh, Viewpoint(mesh, turn), values=values, dots=dots)
-        for turn in (0, 90, 180)
-    }
+    return {f"Turned {turn}°": shaded(mesh, Viewpoint(mesh, turn), values=values, dots=dots) for turn in (0, 90, 180)}
 
 
 def _mode_section(model: ShapeModel, mode: int) -> Section:

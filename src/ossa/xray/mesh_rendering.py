@@ -22,9 +22,7 @@ def path_lengths(mesh: Mesh, camera: Camera) -> np.ndarray:
     linear = camera.projection[:, :3]
     depths = mesh.vertices @ linear[2] + camera.projection[2, 3]
     if depths.min() <= 0:
-        raise InputError(
-            "the mesh reaches behind the X-ray source. Check that it and the views share one frame."
-        )
+        raise InputError("the mesh reaches behind the X-ray source. Check that it and the views share one frame.")
     image = np.zeros(camera.size[::-1], np.float32)
     _rasterise(camera.project(mesh.vertices), 1 / depths, mesh.faces, depths.mean(), image)
     columns, rows = (
@@ -38,19 +36,15 @@ def path_lengths(mesh: Mesh, camera: Camera) -> np.ndarray:
 
 
 @inlined
-def _crossing(
-    pixels: np.ndarray, nearness: np.ndarray, top: int, bottom: int, row: int
-) -> tuple[float, float]:
+def _crossing(pixels: np.ndarray, nearness: np.ndarray, top: int, bottom: int, row: int) -> tuple[float, float]:
     share = (row - pixels[top, 1]) / (pixels[bottom, 1] - pixels[top, 1])
     column = pixels[top, 0] + share * (pixels[bottom, 0] - pixels[top, 0])
     # Single precision hides the last bits, so that two faces agree on where their shared edge is.
-    return np.float32(column), nearness[top] + share * (nearness[bottom] - nearness[top])
+    return float(np.float32(column)), nearness[top] + share * (nearness[bottom] - nearness[top])
 
 
 @threaded_kernel
-def _rasterise(
-    pixels: np.ndarray, nearness: np.ndarray, faces: np.ndarray, middle: float, image: np.ndarray
-) -> None:
+def _rasterise(pixels: np.ndarray, nearness: np.ndarray, faces: np.ndarray, middle: float, image: np.ndarray) -> None:
     """Add each face's signed depth, counted from `middle`. Spans are half open, so no pixel counts twice."""
     rows, columns = image.shape
     for band in prange(_BANDS):

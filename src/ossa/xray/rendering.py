@@ -25,7 +25,5 @@ def radiographs(subject: Volume | Mesh, cameras: Sequence[Camera]) -> list[Radio
         images = [integrate_volume(volume, camera) for camera in cameras]
     for number, image in enumerate(images):
         if not image.any():
-            raise InputError(
-                f"view {number} shows nothing of it. Check that the views are in its frame, LPS mm."
-            )
+            raise InputError(f"view {number} shows nothing of it. Check that the views are in its frame, LPS mm.")
     return [Radiograph(image, camera) for image, camera in zip(images, cameras, strict=True)]

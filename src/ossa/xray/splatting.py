@@ -106,10 +106,10 @@ def _footprints(
                         shares[np.uint64(entry), 0] += mass * weight * (one - u - v)
                         shares[np.uint64(entry), 1] += mass * weight * u
                         shares[np.uint64(entry), 2] += mass * weight * v
-        for row in range((np.int64(starts[face + 1]) - first) // width):
-            for column in range(width):
-                pixels[np.uint64(first + row * width + column)] = (
-                    (boxes[face, 1] + row) * columns + boxes[face, 0] + column
+        for line in range((np.int64(starts[face + 1]) - first) // width):
+            for place in range(width):
+                pixels[np.uint64(first + line * width + place)] = (
+                    (boxes[face, 1] + line) * columns + boxes[face, 0] + place
                 )
     return starts, pixels, shares
 
@@ -150,9 +150,7 @@ def _project_pair(
                 values[faces[face, 2], channel],
             )
             for entry in range(starts[face], starts[face + 1]):
-                image[channel, pixels[entry]] += (
-                    shares[entry, 0] * a + shares[entry, 1] * b + shares[entry, 2] * c
-                )
+                image[channel, pixels[entry]] += shares[entry, 0] * a + shares[entry, 1] * b + shares[entry, 2] * c
 
 
 @kernel

@@ -56,9 +56,7 @@ def _march(
         for column in range(image.shape[1]):
             enter, leave, fastest, squared_length = 0.0, np.inf, 0.0, 0.0
             for axis in range(3):
-                ray[axis] = (
-                    to_index_ray[axis, 0] * column + to_index_ray[axis, 1] * line + to_index_ray[axis, 2]
-                )
+                ray[axis] = to_index_ray[axis, 0] * column + to_index_ray[axis, 1] * line + to_index_ray[axis, 2]
                 ray[axis] = ray[axis] if ray[axis] else 1e-30
                 near, far = (-0.5 - source[axis]) / ray[axis], (shape[axis] - 0.5 - source[axis]) / ray[axis]
                 enter, leave = max(enter, min(near, far)), min(leave, max(near, far))

@@ -1,0 +1,87 @@
+"""Recover each of 19 femurs, left out of model and template, from simulated X-rays and from points."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import ossa
+
+import judge
+from measuring import arguments, heading, print_peak_memory, row, timed
+
+PARTS = ("proximal", "distal")
+# (setting or "points", whether the fit gets a start)
+ROWS = [
+    ("dry-2x90-exact", True),
+    ("dry-4x45-exact", True),
+    ("dry-2x90-paper", True),
+    ("tissue-2x90-exact", True),
+    ("tissue-2x90-exact", False),
+    ("clinic-2x90-paper", False),
+    ("tissue-3x45-paper", True),
+    ("tissue-2x90-rough", True),
+    ("points", True),
+    ("points", False),
+]
+OPTIONS = {"seed": {"default": "7"}, "parts": {"nargs": "+", "default": PARTS}}
+
+
+def cases_folder(given):
+    folder = given.work / f"femurs-{given.seed}"
+    if not (folder / "complete").exists():
+        command = [Path(__file__).with_name("femur_cases.py"), given.data / "meshes/femur_vsd", folder]
+        command += ["--leg", given.data / "meshes/leg_vsd", "--seed", given.seed]
+        subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
+        (folder / "complete").touch()
+    return folder
+
+
+def left_out_models(part):
+    """Each subject's name, and the model of the others. The template's own fold gets a second template."""
+    files = sorted((part / "meshes").iterdir())
+    build = ossa.build_model(files, jobs=1)
+    meshes = {subject.name: subject.mesh for subject in build.subjects if subject.trusted}
+    for file in files:
+        if file.stem == build.template:
+            yield file.stem, ossa.build_model([other for other in files if other != file], jobs=1).model
+        else:
+            others = [mesh for name, mesh in meshes.items() if name != file.stem]
+            yield file.stem, ossa.learn_model(others, frame=meshes[build.template])
+
+
+def fitted(model, folder, setting, has_start):
+    case = folder / (ROWS[0][0] if setting == "points" else setting)
+    fit_to, evidence = (ossa.fit_points, "points.csv") if setting == "points" else (ossa.fit_xrays, "views.json")
+    fit, seconds = timed(fit_to, model, case / evidence, start=case / "start.txt" if has_start else None)
+    mesh, points = judge.surface(fit.mesh), judge.true_points(case)
+    score = judge.score_femur(mesh, case)
+    if "rough" in setting:  # two such views cannot fix the bone's place
+        moved = judge.aligned(points, mesh)
+        mesh.apply_transform(judge.trimesh.registration.procrustes(moved, points, reflection=False, scale=False)[0])
+        score = judge.score_femur(mesh, case)
+    distances, faces, _ = judge.closest(points, mesh)
+    covered = np.mean(distances < 1.96 * fit.uncertainty[mesh.faces[faces]].mean(1))
+    return score["rms"], score["back_rms"], covered, fit.trusted, seconds
+
+
+def main():
+    given = arguments(__doc__, **OPTIONS)
+    folder = cases_folder(given)
+    for part in given.parts:
+        models = dict(left_out_models(folder / part))
+        heading(part, "Start", "RMS", "Worst", "Over 4", "Back RMS", "Covered", "Trusted to 2 mm", "Over 2 mm", "CPU s")
+        for setting, has_start in ROWS:
+            results = [
+                fitted(model, folder / part / "cases" / name, setting, has_start) for name, model in models.items()
+            ]
+            error, back, covered, trusted, seconds = np.array(results).T
+            trust = [f"{trusted[chosen].sum():.0f} of {chosen.sum()}" for chosen in (error <= 2, error > 2)]
+            cells = error.mean(), error.max(), (error > 4).sum(), back.mean(), f"{covered.mean():.0%}"
+            row(setting, "yes" if has_start else "no", *cells, *trust, np.median(seconds))
+    print_peak_memory()
+
+
+if __name__ == "__main__":
+    main()
