@@ -1,8 +1,10 @@
 """Match every subject to one template, and learn the model of those that can be trusted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from ossa.cohort.subjects import Subject, carried, matched
 from ossa.cohort.workers import run_jobs
@@ -15,6 +17,9 @@ from ossa.progress import Progress
 from ossa.registration.scan_template import ScanTemplate
 from ossa.registration.surfaces import SurfaceTemplate
 from ossa.verdict import Judged
+
+# Among femurs, hip bones and vertebrae the largest distortion is under twice the median; a tibia's is four times.
+_FEWEST_TO_COMPARE, _ODD_RATIO, _NEVER_ODD = 4, 2.5, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +52,13 @@ def match_to_surfaces(
     sources: Mapping[str, Source], mesh: Mesh, segment: Segment, jobs: int | None, progress: Progress
 ) -> list[Subject]:
     job = partial(matched, SurfaceTemplate.of(mesh), segment)
-    return run_jobs(job, list(sources.items()), jobs=jobs, task="Matching", progress=progress)
+    subjects = run_jobs(job, list(sources.items()), jobs=jobs, task="Matching", progress=progress)
+    distortions = [subject.distortion for subject in subjects if subject.distortion is not None]
+    if len(distortions) < _FEWEST_TO_COMPARE:
+        return subjects
+    limit = max(_ODD_RATIO * float(np.median(distortions)), _NEVER_ODD)
+    reason = "The template had to be distorted far more than for the others. It may be another bone."
+    return [replace(one, reasons=(reason,)) if one.trusted and (one.distortion or 0) > limit else one for one in subjects]
 
 
 def modelled(subjects: Sequence[Subject], template: Mesh, template_name: str | None, *, remove_scale: bool) -> Build:

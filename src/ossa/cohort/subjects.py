@@ -18,7 +18,8 @@ from ossa.verdict import Judged
 class Subject(Judged):
     """A member of a cohort, with the template's mesh in its own world, or None if it could not be read.
 
-    A scan has an `agreement` with the template; a surface has the RMS `gap` in mm to its input.
+    A scan has an `agreement` with the template; a surface has the RMS `gap` in mm to its input, and
+    the `distortion` of the template that reaching it took.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Subject(Judged):
     mirrored: bool = False
     agreement: float | None = None
     gap: float | None = None
+    distortion: float | None = None
 
 
 def bone_surface(source: Source, segment: Segment) -> Mesh:
@@ -49,7 +51,7 @@ def matched(template: SurfaceTemplate, segment: Segment, named: tuple[str, Sourc
         result = match_surface(template, bone_surface(source, segment))
     except InputError as error:
         return _unreadable(name, error)
-    return Subject(name, _bare(result.mesh), result.mirrored, gap=result.gap, reasons=result.reasons)
+    return Subject(name, _bare(result.mesh), result.mirrored, gap=result.gap, distortion=result.distortion, reasons=result.reasons)
 
 
 def _unreadable(name: str, error: InputError) -> Subject:

@@ -1,6 +1,6 @@
 """How a shell's path lengths become one view's grey values, and how far to believe each pixel.
 
-Everything here is a gradient image, (2, rows, columns), so that flesh and scatter drop out.
+Everything here is a gradient image, (2, rows, columns), so that flesh and scatter leave only a smooth slope.
 """
 
 import numpy as np
@@ -15,6 +15,7 @@ _BLURS, _BLUR_SD = (1.0, 3.0), 0.3
 # Residuals are pooled over this width. Their variance has a floor, as a share of the usual one, and grows
 # with the predicted gradient, by this share of its square.
 _POOLING, _NOISE_FLOOR, _MODEL_ERROR = 1.0, 0.3, 0.02
+_FLESH_DAMPING = 1e-3
 # What one pixel counts for: neighbours share their noise and the model's faults.
 PIXEL_WEIGHT = 0.055
 
@@ -27,7 +28,7 @@ class Shading:
 
     def __init__(self, gradients: np.ndarray, used: np.ndarray) -> None:
         self._shape, self.pixels = used.shape, np.flatnonzero(used)
-        self._observed = self._picked(gradients)
+        self._gradients = self._picked(gradients)
         self._orders = np.array([(a, total - a) for total in range(_CORE_ORDER + 1) for a in range(total + 1)]).T
         self._shell_terms = np.count_nonzero(self._orders.sum(0) <= _SHELL_ORDER)
         self._waves = [
@@ -36,6 +37,8 @@ class Shading:
         rows, columns = np.divmod(self.pixels, used.shape[1])
         self._drifts = (self._waves[0][self._orders[0]][:, rows] * self._waves[1][self._orders[1]][:, columns])[:, None]
         self._weights = np.zeros(0, np.float32)
+        lengths = np.hypot(*self._gradients)
+        self._observed = self._without_flesh(self._gradients, 1 / (lengths + np.median(lengths) + 1e-9) ** 2)
 
     def fit(self, shell: np.ndarray, core: np.ndarray) -> None:
         """One reweighted step towards the gradients of path length through the shell and the core."""
@@ -65,6 +68,7 @@ class Shading:
         self._normal = self._terms @ self._terms.T + np.diag(self._deviations() ** -2.0)
         self._weights = np.linalg.solve(self._normal, self._terms @ observed).astype(np.float32)
         self._misfit = (observed - self._weights @ self._terms).reshape(2, -1)
+        self._observed = self._without_flesh(self._gradients - np.tensordot(self._weights, terms, 1), 1 / (xx + yy))
 
     def densities(self) -> tuple[np.ndarray, np.ndarray]:
         """The shell's and the core's attenuation for a pixel of path, across the image."""
@@ -93,6 +97,13 @@ class Shading:
         without, left = (self._pooled(values, 0 * values) for values in (self._observed, self._residuals))
         sizes = [np.maximum(xx * yy - xy * xy, self._floor**2, dtype=float) for xx, xy, yy in (without, left)]
         return float(PIXEL_WEIGHT / 2 * np.log(sizes[0] / sizes[1]).sum())
+
+    def _without_flesh(self, unexplained: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+        """The gradients less the smooth part of what the bone does not explain: the slope of the flesh."""
+        drifts = self._drifts[:, 0]
+        weighted = drifts * (precisions / precisions.sum()).astype(np.float32)
+        slopes = np.linalg.solve(weighted @ drifts.T + _FLESH_DAMPING * np.eye(len(drifts)), weighted @ unexplained.T)
+        return self._gradients - slopes.T.astype(np.float32) @ drifts
 
     def _deviations(self) -> np.ndarray:
         density = max(self._weights[0], self._least_density)

@@ -15,7 +15,7 @@ from ossa.io.files import MESH_SUFFIXES, FilePath, check_replaceable, reading, s
 from ossa.io.frames import RAS_TO_LPS
 
 MAX_MESH_BYTES = 1 << 30
-_HEADER_BYTES = 1024
+_HEADER_BYTES = 4096
 # The frame is marked as 3D Slicer marks it.
 _MARK = "Written by ossa. SPACE=LPS"
 _WRITABLE = (".ply", ".stl", ".obj", ".vtk")
@@ -29,7 +29,7 @@ def read_mesh(path: FilePath) -> Mesh:
             raise InputError(f"a mesh's name must end in one of {', '.join(MESH_SUFFIXES)}.")
         if file.stat().st_size > MAX_MESH_BYTES:
             raise InputError(f"it is larger than {MAX_MESH_BYTES >> 30} GiB. Decimate it first.")
-        mesh = _read_vtk(file) if suffix in (".vtk", ".vtp") else _read_with_trimesh(file, suffix)
+        mesh = _read_with_trimesh(file, suffix) if suffix in (".ply", ".stl") else _read_vtk(file)
         if not mesh.area > 0:
             raise InputError("the mesh has no area. Export a surface of triangles.")
         return mesh.transformed(RAS_TO_LPS) if b"SPACE=RAS" in _header(file) else mesh
@@ -57,11 +57,14 @@ def _read_with_trimesh(file: Path, suffix: str) -> Mesh:
     import trimesh
 
     # VTK's reader crashes the process on a cut-off PLY. From memory, no texture file is looked for.
-    options = {"process": False, "maintain_order": True, "fix_texture": False, "skip_materials": True}
+    options = {"process": False, "fix_texture": False, "skip_materials": True}
     scene = trimesh.load_scene(io.BytesIO(file.read_bytes()), file_type=suffix[1:], **options)
     parts = [Mesh(part.vertices, part.faces) for part in scene.geometry.values() if len(getattr(part, "faces", ()))]
     if not parts:
         raise InputError("it holds no triangles. It may be cut off, or hold only points; export a surface.")
+    promised = re.search(rb"\nelement face (\d+)", _header(file))
+    if suffix == ".ply" and promised and len(parts[0].faces) < int(promised[1]):
+        raise InputError(f"it is cut off, at {len(parts[0].faces)} of {int(promised[1])} faces. Export it again.")
     return welded(joined(parts)) if suffix == ".stl" else joined(parts)
 
 

@@ -18,7 +18,7 @@ def reduced(scan: Volume, finest: float) -> Volume:
     """The scan in float32, with whole blocks of voxels averaged where they are finer than `finest` mm."""
     factors = np.clip((finest / scan.spacing).astype(int), 1, np.array(scan.shape) // 2)
     shape = np.array(scan.shape) // factors
-    total = np.zeros(shape, np.float32)
+    total = np.zeros_like(scan.voxels, np.float32, shape=shape)
     for offset in np.ndindex(*factors):
         total += scan.voxels[tuple(slice(o, n * f, f) for o, n, f in zip(offset, shape, factors, strict=True))]
     return Volume(total / np.float32(factors.prod()), scan.index_to_world @ affine(np.diag(factors), (factors - 1) / 2))
@@ -29,7 +29,7 @@ def windowed(scan: Volume) -> Volume:
 
     Air, padding and NaN fall under the window: their great contrast says nothing about bone.
     """
-    values = scan.voxels.ravel()[:: 1 + scan.voxels.size // 100_000]
+    values = scan.voxels.ravel("K")[:: 1 + scan.voxels.size // 100_000]
     values = values[np.isfinite(values)]
     if not len(values) or values.min() == values.max():
         raise InputError("the scan is blank: all its voxels are alike. Export it again.")
@@ -38,7 +38,7 @@ def windowed(scan: Volume) -> Volume:
         low, high = values.min(), values.max()
     low = max(low, _tissue_floor(values, high))
     voxels = np.clip((np.nan_to_num(scan.voxels, nan=low) - np.float32(low)) / np.float32(high - low), 0, 1)
-    return Volume(voxels.astype(np.float32), scan.index_to_world)
+    return Volume(np.ascontiguousarray(voxels, np.float32), scan.index_to_world)
 
 
 def _tissue_floor(values: np.ndarray, high: float) -> float:

@@ -18,6 +18,8 @@ _SAMPLES, _SAMPLE_VOXELS = 30_000, 0.8
 # From one level to the next coarser, control points double their distance, and these grow so.
 _LEVELS, _BAND_GROWTH, _STEP_GROWTH = 3, 1.4, 1.5
 _BLUR_STEPS = 0.5
+# How many finest control spacings round the surface are ever looked at.
+_CONTEXT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,8 @@ class ScanTemplate:
             )
         spacing = max(_CONTROL_SHARE * mesh.size, _CONTROL_VOXELS * scan.voxel_size)
         step = max(float(np.cbrt(2 * spacing * mesh.area / _SAMPLES)), _SAMPLE_VOXELS * scan.voxel_size)
-        image = windowed(reduced(scan, step / 2))
+        near = scan.cropped(scan.box_around(mesh.vertices, _CONTEXT * spacing))
+        image = windowed(reduced(near, step / 2))
         surface = mesh.scatter(int(3 * mesh.area / step**2) + 100, np.random.default_rng(0))[0]
         levels = [_level(image, surface, spacing * _BAND_GROWTH**n, step * _STEP_GROWTH**n) for n in range(_LEVELS)][
             ::-1

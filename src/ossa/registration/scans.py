@@ -20,6 +20,8 @@ from ossa.verdict import Judged
 
 # Right matches on CT and MR have a similarity over 0.07 and an agreement over 0.7; wrong ones, less.
 _LEAST_SIMILARITY, _LEAST_AGREEMENT = 0.05, 0.55
+# The whole of a target is held only in voxels of up to this share of the coarsest level's step.
+_OVERVIEW_STEPS = 0.8
 _MOST_RIVALRY, _MOST_STRETCH, _LEAST_SEEN = 0.85, 1.8, 0.75
 
 
@@ -45,10 +47,10 @@ class Registration(Judged):
 def register_scan(template: ScanTemplate, target: Volume) -> Registration:
     """Affine, then cubic B-spline registration by normalised mutual information."""
     coarsest, finest = template.levels[0], template.levels[-1]
-    image = windowed(reduced(target, finest.step / 2))
-    placement = place(template, blurred(image, coarsest.blur))
-    reach = image.box_around(apply(placement.template_to_target, coarsest.points), template.lattice.spacing)
-    image = image.cropped(reach)
+    overview = windowed(reduced(target, coarsest.step * _OVERVIEW_STEPS))
+    placement = place(template, blurred(overview, coarsest.blur))
+    reach = target.box_around(apply(placement.template_to_target, coarsest.points), template.lattice.spacing)
+    image = windowed(reduced(target.cropped(reach), finest.step / 2))
     warp = deform(template, image, placement.template_to_target)
     mesh = template.mesh.with_vertices(warp(template.mesh.vertices))
     agreement = _agreement(finest, blurred(image, finest.blur), warp)

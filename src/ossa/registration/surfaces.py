@@ -24,7 +24,9 @@ _CONTENDING = 1.25
 _CLEARLY_BETTER = 0.75
 _MOST_SIZE_RATIO, _LEAST_COVERED = 5.0, 0.5
 # Largest gaps, as shares of the bone's size, after the stiff stage and at the end.
-_MOST_STIFF_GAP, _MOST_GAP = 0.035, 0.005
+_MOST_STIFF_GAP, _MOST_GAP = 0.03, 0.005
+# Fractured vertebrae reach 0.4.
+_MOST_DISTORTION = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +56,15 @@ class SurfaceTemplate:
 
 @dataclass(frozen=True, eq=False)
 class Match(Judged):
-    """The template's mesh on the subject, facing outward, and the RMS `gap` in mm left between them."""
+    """The template's mesh on the subject, facing outward, and the RMS `gap` in mm left between them.
+
+    `distortion` is the deviation of the logarithm of the triangles' change in area.
+    """
 
     mesh: Mesh
     mirrored: bool
     gap: float
+    distortion: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +90,10 @@ def match_surface(template: SurfaceTemplate, subject: Mesh) -> Match:
         mesh = template.fine.drawn(mesh, attempt.goal, reach=reach, iterations=iterations)
         mesh = untangled(mesh, template.fine.topology)
     gaps, matched = template.fine.gaps(mesh, attempt.goal), mesh.transformed(attempt.template_to_subject)
-    reasons = tuple(_doubts(template, subject, attempt.gaps, gaps, mesh))
-    return Match(matched, attempt.mirrored, gaps.rms * matched.size / mesh.size, reasons=reasons)
+    least = 1e-9 * mesh.area
+    distortion = float(np.log((mesh.face_areas + least) / (template.fine.mesh.face_areas + least)).std())
+    reasons = tuple(_doubts(template, subject, attempt.gaps, gaps, mesh, distortion))
+    return Match(matched, attempt.mirrored, gaps.rms * matched.size / mesh.size, distortion, reasons=reasons)
 
 
 def _best_attempt(template: SurfaceTemplate, subject: Mesh) -> _Attempt:
@@ -102,11 +110,11 @@ def _best_attempt(template: SurfaceTemplate, subject: Mesh) -> _Attempt:
     return min(attempts, key=lambda attempt: attempt.gaps.rms / (_CLEARLY_BETTER if attempt.mirrored else 1))
 
 
-def _doubts(template: SurfaceTemplate, subject: Mesh, stiff: Gaps, final: Gaps, mesh: Mesh) -> Iterator[str]:
+def _doubts(template: SurfaceTemplate, subject: Mesh, stiff: Gaps, final: Gaps, mesh: Mesh, distortion: float) -> Iterator[str]:
     size = template.fine.mesh.size
     if abs(np.log(subject.size / size)) > np.log(_MOST_SIZE_RATIO):
         yield f"It is {subject.size / size:.3g} times the template's size. Its unit is probably not mm."
-    elif stiff.rms > _MOST_STIFF_GAP * size:
+    elif stiff.rms > _MOST_STIFF_GAP * size or distortion > _MOST_DISTORTION:
         yield "Its shape is far from the template's. It may be another bone, or only a piece of this one."
     elif final.rms > _MOST_GAP * size + 0.15 * mesh.edge_length:
         yield "The template could not follow its surface everywhere. It may have extra parts or inner walls."

@@ -66,7 +66,7 @@ def _march(
             if leave <= enter:
                 image[line, column] = 0
                 continue
-            steps = int((leave - enter) * fastest) + 1
+            steps = max(int((leave - enter) * fastest + 0.5), 1)
             step = (leave - enter) / steps
             first = enter + step / 2
             x, dx = np.float32(source[0] + first * ray[0]), np.float32(step * ray[0])

@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ossa.fitting.prior import Prior
+from ossa.fitting.rims import RimTracer
+from ossa.fitting.solver import Equations, State, Term
+from ossa.geometry.transforms import MIRROR_X, apply, dots, unit
+
+from shapes import random_pose, ring
+
+
+@pytest.fixture(scope="module")
+def prior(femur_model):
+    return Prior.of(femur_model)
+
+
+def test_steps_recover_pose_shape_and_a_camera_s_correction(prior, rng):
+    pose = random_pose(rng)
+    truth = State(pose[None], rng.normal(size=5), np.array([[0.02, -0.01, 0.03, 1, -2, 0.5]]), pose[:3, 3] + 9)
+    state = replace(truth, poses=truth.poses @ random_pose(rng, 2, 2), coefficients=np.zeros(5), corrections=np.zeros((1, 6)))
+    for _ in range(5):
+        shape, terms = prior.shape(state.coefficients), []
+        for camera in (None, 0):
+            to_own = np.linalg.inv(state.seen_pose(0, camera)) @ truth.seen_pose(0, camera)
+            offsets = dots(apply(to_own, prior.shape(truth.coefficients).vertices) - shape.vertices, shape.normals)
+            rows = prior.vertex_rows(5, shape.vertices, shape.normals)
+            terms.append(Term.of_rows(rows, offsets, np.full(len(rows), 1e3), camera=camera))
+        state = Equations(state, terms, prior.size).stepped(np.full((1, 6), 10.0))
+    for name in ("poses", "coefficients", "corrections"):
+        assert getattr(state, name) == pytest.approx(getattr(truth, name), abs=2e-3)
+
+
+def test_the_posterior_of_one_measured_mode_is_the_textbook_one():
+    row = np.eye(7, dtype=np.float32)[6:]
+    equations = Equations(State(np.eye(4)[None], np.zeros(1)), [Term.of_rows(row, np.array([2.0]), np.array([3.0]))], 100)
+    assert equations.stepped(np.zeros((0, 6))).coefficients == pytest.approx([1.5])
+    assert equations.deviations(np.zeros((0, 6)), row, 0) == pytest.approx([0.5])
+
+
+def test_the_prior_scales_with_the_bone(femur_model, prior):
+    mean = femur_model.mean.with_vertices(femur_model.mean.vertices / 8)
+    small = Prior.of(replace(femur_model, mean=mean, variances=femur_model.variances / 64))
+    assert 8 * np.linalg.norm(small.modes) == pytest.approx(np.linalg.norm(prior.modes), rel=0.02)
+
+
+def test_a_mirrored_prior_gives_mirrored_shapes(prior, rng):
+    coefficients = rng.normal(size=30)
+    expected = apply(MIRROR_X, prior.detailed_shape(coefficients).vertices)
+    assert np.allclose(prior.mirrored().detailed_shape(coefficients).vertices, expected, atol=1e-4)
+
+
+def test_a_ring_seen_through_its_hole_has_two_circular_rims():
+    prior, source = Prior.rigid(ring()), np.array([0, 0, 5000.0])
+    rim = RimTracer(prior)(prior.shape(np.zeros(0)), source, 1.0)
+    assert rim.starts.sum() == 2
+    assert rim.convex.all()
+    assert rim.lengths.sum() == pytest.approx(2 * np.pi * (13 + 27), rel=0.03)
+    assert np.abs(dots(rim.normals, unit(rim.points - source))).max() < 1e-3

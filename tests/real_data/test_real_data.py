@@ -1,0 +1,76 @@
+"""A few cases of each benchmark. They run where OSSA_DATA names the folder of public data."""
+
+import json
+
+import numpy as np
+import pydicom
+import pytest
+from PIL import Image
+
+import ossa
+from ossa.geometry.topology import Topology
+from ossa.geometry.transforms import apply
+from ossa.registration.untangling import folded_faces
+
+
+@pytest.mark.parametrize(("cohort", "limit"), [("cervical", 0.50), ("lumbar", 0.87), ("hippocampus", 0.82)])
+def test_labels_are_carried_between_real_scans(data, cohort, limit):
+    folder, errors = data / "scans" / cohort, []
+    for line in (folder / "pairs.csv").read_text().split()[1:]:
+        scans, labels = ([folder / kind / f"{name}.nii.gz" for name in line.split(",")] for kind in ("images", "labels"))
+        result = ossa.register(*scans, label=labels[0])
+        assert result.trusted
+        errors.append(ossa.compare(result.mesh, labels[1]).mean)
+    assert np.mean(errors) < limit
+
+
+def test_one_of_many_like_vertebrae_is_not_passed_off_as_the_right_one(data):
+    template, label = (data / f"scans/cervical/{kind}/s0002_C4.nii.gz" for kind in ("images", "labels"))
+    assert not ossa.register(template, data / "scans/whole/s0003_ct.nii.gz", label=label).trusted
+
+
+@pytest.mark.parametrize("cohort", ["femur_vsd", "hip_vsd", "vertebra_l1"])
+def test_real_bones_are_matched_closely_on_the_right_side_without_folds(data, cohort):
+    files = sorted((data / "meshes" / cohort).glob("*.ply"))[:5]
+    for subject, file in zip(ossa.build_model(files, template=files[1]).subjects, files, strict=True):
+        distance = ossa.compare(subject.mesh, file)
+        assert subject.trusted
+        assert subject.mirrored == subject.name.endswith("left")
+        assert max(distance.a_to_b.rms, distance.b_to_a.rms) < 0.3
+        assert not folded_faces(subject.mesh, Topology(subject.mesh)).any()
+
+
+def test_a_real_implant_is_found_with_no_start(data):
+    folder = data / "xrays/denver_tka_biplane"
+    frame = json.loads((folder / "views.json").read_text())["frames"][0]
+    views = [ossa.Radiograph(np.array(Image.open(folder / v["image"])), ossa.Camera(v["P"], v["size"])) for v in frame["views"]]
+    fit = ossa.fit_xrays(folder / "femoral_component.stl", views)
+    assert fit.trusted
+    assert np.abs(fit.mesh.vertices - apply(np.array(frame["poses"]["femoral_component.stl"]), fit.shape.vertices)).max() < 1
+
+
+@pytest.mark.parametrize("file", ["nifti/ulna_oblique.nii.gz", "nrrd/ulna_oblique.nrrd", "metaimage/ulna_oblique.mhd"])
+def test_a_sample_scan_lies_where_its_source_says(data, file):
+    to_world = ossa.read_volume(data / "formats" / file).index_to_world
+    assert apply(to_world, np.array([3, 5, 7])) == pytest.approx([10.0777, -15.3796, 38.75], abs=1e-3)
+
+
+def test_a_tilted_uneven_ct_starts_and_ends_at_its_outer_slices(data):
+    files = sorted((data / "formats/dicom/ct_tilt_uneven").iterdir())
+    volume = ossa.read_volume(files[0].parent)
+    for file, level in ((files[0], 0), (files[-1], volume.shape[2] - 1)):
+        header = pydicom.dcmread(file)
+        assert apply(volume.index_to_world, np.array([0, 0, level])) == pytest.approx(header.ImagePositionPatient)
+        assert np.allclose(volume.voxels[:, :, level].T, header.pixel_array + header.RescaleIntercept)
+
+
+def test_every_sample_mesh_and_a_scalismo_model_are_read(data):
+    files = [file for file in (data / "formats/mesh").iterdir() if file.suffix not in (".md", ".txt")]
+    assert all(ossa.read_mesh(file).area > 0 for file in files)
+    assert ossa.load_model(data / "formats/statismo/scalismo_v09_model.h5").basis.shape == (1400, 3, 50)
+
+
+def test_a_tibia_among_femurs_is_left_out(data):
+    femurs = sorted((data / "meshes/femur_vsd").glob("*_right.ply"))[:4]
+    build = ossa.build_model([*femurs, data / "meshes/leg_vsd/tibia.ply"])
+    assert [subject.name for subject in build.subjects if not subject.trusted] == ["tibia"]

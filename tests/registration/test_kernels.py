@@ -1,0 +1,123 @@
+"""Each kernel against a plain version, in value and gradient."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from scipy import ndimage
+from scipy.interpolate import BSpline
+
+from ossa import Volume
+from ossa.geometry.transforms import affine, apply
+from ossa.registration.affine import AffineCost
+from ossa.registration.bspline import GridSpline, Lattice, subdivided
+from ossa.registration.deformable import DeformationCost
+from ossa.registration.descent import minimise
+from ossa.registration.interpolation import sample
+from ossa.registration.mutual_information import BINS, MutualInformation
+from ossa.registration.penalty import deformation_penalty
+from ossa.registration.scan_template import ScanTemplate
+from ossa.registration.warp import Warp
+
+from shapes import ball, seeds, slope, smooth_noise
+
+LATTICE = Lattice.covering(np.zeros(3), np.array([9.0, 7, 8]), 3.0)
+
+
+def cubic(offsets):
+    return np.nan_to_num(BSpline.basis_element([-2, -1, 0, 1, 2], extrapolate=False)(offsets))
+
+
+def plain_spline(coefficients, points):
+    places = (points - LATTICE.origin) / LATTICE.spacing
+    weights = [cubic(places[:, axis, None] - np.arange(n)) for axis, n in enumerate(LATTICE.shape)]
+    return np.einsum("ni,nj,nk,ijkc->nc", *weights, coefficients)
+
+
+def plain_information(template, target):
+    joint = np.eye(BINS)[(template * BINS).astype(int)].T @ cubic(target[:, None] * (BINS - 3) + 1 - np.arange(BINS))
+    first, second, both = (-np.sum(p[p > 0] * np.log(p[p > 0] / len(target))) for p in (joint.sum(0), joint.sum(1), joint))
+    return 2 - (first + second) / both
+
+
+def plain_penalty(coefficients):
+    places = coefficients / 3 + np.moveaxis(np.indices(LATTICE.shape), 0, -1)
+    stretch = sum(np.square(np.diff(coefficients / 3, axis=axis)).sum() for axis in range(3))
+    ahead = [np.diff(places, axis=axis)[tuple(slice(n - 1) for n in LATTICE.shape)] for axis in range(3)]
+    behind = [np.diff(places, axis=axis)[tuple(slice(1 - n, None) for n in LATTICE.shape)] for axis in range(3)]
+    volumes = np.linalg.det(np.moveaxis([ahead, behind], 1, -1))
+    return 0.1 * stretch + 2 * np.square(np.maximum(0.2 - volumes, 0)).sum()
+
+
+@given(seeds)
+def test_interpolation(seed):
+    rng = np.random.default_rng(seed)
+    voxels = smooth_noise(rng, (7, 8, 9), 1)
+    places = (rng.integers(-2, 10, (3, 50)) + rng.uniform(0.1, 0.9, (3, 50))).astype(np.float32)
+
+    def plain(at):
+        return ndimage.map_coordinates(voxels.astype(float), at, order=1, mode="nearest")
+
+    values, slopes = sample(voxels, places)
+    assert values == pytest.approx(plain(places), abs=2e-3)
+    assert slopes == pytest.approx(np.array([slope(plain, places, axis[:, None], 0.01) for axis in np.eye(3)]), abs=2e-3)
+
+
+@given(seeds)
+def test_spline_on_a_grid_off_it_and_subdivided_and_its_transpose(seed):
+    rng = np.random.default_rng(seed)
+    coefficients, chosen = rng.normal(size=(*LATTICE.shape, 3)).astype(np.float32), rng.random((10, 8, 9)) < 0.4
+    spline, points = GridSpline(LATTICE, [np.arange(n) for n in chosen.shape], chosen), np.argwhere(chosen) * 1.0
+    expected, forces = plain_spline(coefficients, points), rng.normal(size=(3, len(points))).astype(np.float32)
+    assert spline.values(coefficients).T == pytest.approx(expected, abs=1e-5)
+    assert LATTICE.evaluate(coefficients, points) == pytest.approx(expected, abs=1e-5)
+    assert LATTICE.halved().evaluate(subdivided(coefficients), points) == pytest.approx(expected, abs=1e-5)
+    assert np.vdot(spline.spread(forces), coefficients) == pytest.approx(np.vdot(forces.T, expected), abs=1e-3)
+
+
+@given(seeds)
+def test_mutual_information(seed):
+    rng = np.random.default_rng(seed)
+    template, direction = rng.random(2000), rng.normal(size=2000)
+    target = 0.1 + 0.6 * np.sin(3 * template) + 0.2 * rng.random(2000)
+    cost, derivative = MutualInformation(template, np.ones(2000))(target.astype(np.float32))
+    assert cost == pytest.approx(plain_information(template, target), abs=1e-5)
+    expected = slope(lambda values: plain_information(template, values), target, direction, 1e-6)
+    assert derivative @ direction == pytest.approx(expected, abs=1e-4)
+
+
+@given(seeds)
+def test_penalty(seed):
+    coefficients, direction = np.random.default_rng(seed).normal(0, 1.5, (2, *LATTICE.shape, 3))
+    value, gradient = deformation_penalty(coefficients.astype(np.float32), 3.0, 0.1, 2.0)
+    assert value == pytest.approx(plain_penalty(coefficients), rel=1e-4)
+    assert np.vdot(gradient, direction) == pytest.approx(slope(plain_penalty, coefficients, direction, 1e-5), abs=0.02)
+
+
+@pytest.mark.parametrize("stage", ["affine", "deformable"])
+def test_whole_costs_agree_with_finite_differences(stage, rng):
+    scan = Volume(smooth_noise(rng, (50, 50, 50), 3), affine(np.array([[0, 1.1, 0], [-1, 0, 0.1], [0, 0, 1]])))
+    template = ScanTemplate.of(scan, ball(12).transformed(affine(shift=scan.centre)))
+    if stage == "affine":
+        cost = AffineCost(template.levels[0], scan, 0.1)
+        place = cost.shifted(np.ones(3)) + rng.normal(0, 0.5, (3, 4))
+    else:
+        place = rng.normal(0, 1, (*template.lattice.shape, 3)).astype(np.float32)
+        cost = DeformationCost(template.levels[0], scan, Warp(affine(shift=np.ones(3)), template.lattice, place))
+    gradient = cost(place)[1]
+    direction = gradient / np.abs(gradient).max()
+    assert slope(lambda at: cost(at)[0], place, direction, 0.02) == pytest.approx(np.vdot(gradient, direction), rel=0.03)
+
+
+def test_descent_finds_the_bottom_of_a_long_valley():
+    weights = np.geomspace(1, 100, 8)
+    limits = {"iterations": 100, "longest_step": 1, "shortest_step": 1e-7}
+    found, _ = minimise(lambda x: (weights @ (x - 2) ** 2, 2 * weights * (x - 2)), np.zeros(8), **limits)
+    assert found == pytest.approx(2, abs=1e-3)
+
+
+def test_volume_change_is_the_jacobian_and_unfolding_makes_it_positive(rng):
+    warp = Warp(np.eye(4), LATTICE, rng.normal(0, 4, (*LATTICE.shape, 3)))
+    points = apply(np.diag([9, 7, 8, 1]), rng.random((300, 3)))
+    expected = np.linalg.det(np.stack([slope(warp, points, axis, 1e-5) for axis in np.eye(3)], -1))
+    assert warp.volume_change(points) == pytest.approx(expected, abs=1e-4)
+    assert expected.min() < 0 < warp.unfolded(points).volume_change(points).min()

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+from ossa.geometry.transforms import affine
+from ossa.report.pictures import SUPPORTED, Viewpoint, outlined_slices, shaded
+
+from shapes import ball, ball_label
+
+
+def test_a_ball_is_drawn_as_a_disc():
+    drawn = (np.array(shaded(ball(), Viewpoint(ball()))) != 255).any(-1)
+    assert drawn.mean() == pytest.approx(np.pi * 0.47**2, rel=0.03)
+
+
+def test_an_outline_lies_on_the_edge_in_each_slice():
+    label = ball_label(12)
+    for picture in outlined_slices(label, ball(12).transformed(affine(shift=label.centre))):
+        pixels = np.array(picture)
+        radii = np.linalg.norm(np.argwhere((pixels == SUPPORTED).all(-1)) - (len(pixels) - 1) / 2, axis=1)
+        assert radii == pytest.approx(np.sqrt(np.count_nonzero(pixels[..., 0] > 127) / np.pi), rel=0.03)
