@@ -25,7 +25,9 @@ def summary(folder):
 @pytest.fixture(scope="module")
 def demo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    done = subprocess.run([sys.executable, "-m", "ossa", "demo", "-o", folder], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "ossa", "demo", "-o", folder], capture_output=True, text=True, check=True
+    )
     return folder, done.stdout
 
 

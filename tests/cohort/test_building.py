@@ -20,7 +20,9 @@ def test_one_label_gives_a_model_and_bad_scans_are_named_and_left_out(phantoms, 
     build = ossa.build_model(tmp_path, template=tmp_path / "s0.nii", label=tmp_path / "label.nii", vertices=2000)
     assert [one.name for one in build.subjects if not one.trusted] == ["blank", "corrupt"]
     assert (build.trusted, build.template, build.model.subject_count) == (False, "s0", 4)
-    assert max(error_of(one.mesh, truth.surface) for one, truth in zip(build.subjects[2:], phantoms, strict=False)) < 0.6
+    assert (
+        max(error_of(one.mesh, truth.surface) for one, truth in zip(build.subjects[2:], phantoms, strict=False)) < 0.6
+    )
 
 
 def test_labels_give_a_model_in_the_template_s_frame(phantoms):
@@ -54,7 +56,11 @@ def test_inputs_with_one_name_are_kept_apart(tmp_path):
     for name in ("a/bone.ply", "b/bone.ply", "b/Bone.stl", "b/._bone.ply"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert list(named_subjects([tmp_path / "a", tmp_path / "b", tmp_path / "a/bone.ply"])) == ["a_bone", "b_Bone", "b_bone-2"]
+    assert list(named_subjects([tmp_path / "a", tmp_path / "b", tmp_path / "a/bone.ply"])) == [
+        "a_bone",
+        "b_Bone",
+        "b_bone-2",
+    ]
 
 
 def test_subjects_names_stay_text_and_stay_out_of_the_model(rng, tmp_path):

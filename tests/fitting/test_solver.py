@@ -19,7 +19,9 @@ def prior(femur_model):
 def test_steps_recover_pose_shape_and_a_camera_s_correction(prior, rng):
     pose = random_pose(rng)
     truth = State(pose[None], rng.normal(size=5), np.array([[0.02, -0.01, 0.03, 1, -2, 0.5]]), pose[:3, 3] + 9)
-    state = replace(truth, poses=truth.poses @ random_pose(rng, 2, 2), coefficients=np.zeros(5), corrections=np.zeros((1, 6)))
+    state = replace(
+        truth, poses=truth.poses @ random_pose(rng, 2, 2), coefficients=np.zeros(5), corrections=np.zeros((1, 6))
+    )
     for _ in range(5):
         shape, terms = prior.shape(state.coefficients), []
         for camera in (None, 0):
@@ -34,7 +36,9 @@ def test_steps_recover_pose_shape_and_a_camera_s_correction(prior, rng):
 
 def test_the_posterior_of_one_measured_mode_is_the_textbook_one():
     row = np.eye(7, dtype=np.float32)[6:]
-    equations = Equations(State(np.eye(4)[None], np.zeros(1)), [Term.of_rows(row, np.array([2.0]), np.array([3.0]))], 100)
+    equations = Equations(
+        State(np.eye(4)[None], np.zeros(1)), [Term.of_rows(row, np.array([2.0]), np.array([3.0]))], 100
+    )
     assert equations.stepped(np.zeros((0, 6))).coefficients == pytest.approx([1.5])
     assert equations.deviations(np.zeros((0, 6)), row, 0) == pytest.approx([0.5])
 

@@ -26,7 +26,7 @@ def test_two_views_with_flesh_give_the_bone_and_an_interval_that_holds_it(plain,
     upper = plain.mesh.vertices[:, 2] > patient.surface.centre[2] - 30
     errors = SurfaceIndex(patient.surface).closest(plain.mesh.vertices[upper]).distances
     assert plain.trusted
-    assert error_of(plain.mesh, patient.surface) < 0.7
+    assert error_of(plain.mesh, patient.surface) < 0.5
     assert np.mean(errors < 1.96 * plain.uncertainty[upper]) > 0.85
     assert rms(plain.uncertainty) < 1.2
 
@@ -52,7 +52,9 @@ def test_line_integrals_oblong_pixels_and_a_mirrored_detector_give_the_same_bone
 
 def test_a_bone_an_eighth_the_size_needs_no_option(femur_model, views, start, plain):
     grow = np.diag([8, 8, 8, 1])
-    small = replace(femur_model, mean=femur_model.mean.transformed(np.linalg.inv(grow)), variances=femur_model.variances / 64)
+    small = replace(
+        femur_model, mean=femur_model.mean.transformed(np.linalg.inv(grow)), variances=femur_model.variances / 64
+    )
     near = [replace(view, camera=view.camera.in_frame(grow)) for view in views]
     fit = ossa.fit_xrays(small, near, start=np.linalg.inv(grow) @ start @ grow)
     assert error_of(fit.mesh.transformed(grow), plain.mesh) < 0.3
@@ -115,5 +117,5 @@ def test_two_instants_share_one_shape_and_their_landmarks_go_into_a_table(femur_
     ossa.save_fit(fit, tmp_path)
     table = np.genfromtxt(tmp_path / "poses.csv", delimiter=",", names=True)
     first, second = np.array([table[f"middle_{axis}"] for axis in "xyz"]).T
-    assert error_of(fit.shape.transformed(np.linalg.inv(motion) @ fit.instants[1].pose), patient.surface) < 0.7
+    assert error_of(fit.shape.transformed(np.linalg.inv(motion) @ fit.instants[1].pose), patient.surface) < 0.5
     assert second == pytest.approx(apply(motion, first), abs=0.4)

@@ -21,6 +21,7 @@ TABLES = [
     ("a.csv", "id,z,y,x,weight\n1,3,-2.25,1.5,9\n2,-6,5.5,4,9\n"),
     ("a.csv", 'x [cm],y [cm],z [cm]\n"0,15","-0,225","0,3"\n"0,4","0,55","-0,6"\n'),
     ("a.csv", "head, 1.5, -2.25, 3\nneck, 4, 5.5, -6\n"),
+    ("a.csv", "name,x,y,z\n#1,1.5,-2.25,3\n#2,4,5.5,-6\nTotal,5.5,3.25,-3\n"),
     ("a.txt", "# from the probe\n 1.5e0  -2.25   3\n 4  5.5  -6\n"),
     ("a.txt", "1,5\t-2,25\t3\n4\t5,5\t-6"),
     ("a.fcsv", "# CoordinateSystem = 0\nn1,-1.5,2.25,3,0,0,0,1,1,1,0,a,,\nn2,-4,-5.5,-6,0,0,0,1,1,1,0,b,,\n"),
@@ -36,7 +37,13 @@ def test_points_as_people_save_them(name, text, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("1,2,3,4\n2,6,7,8", "4 columns"), ("x,y,z\n1,2,3\n4,,6", "line 3"), ("x,y,z\n1,5,2,5,3,5", "separators"), ("", "0 columns")],
+    [
+        ("1,2,3,4\n2,6,7,8", "4 columns"),
+        ("x,y,z\n1,2,3\n4,,6", "line 3"),
+        ("x,y,z\n#DIV/0!,2,3\n4,5,6", "line 2"),
+        ("x,y,z\n1,5,2,5,3,5", "separators"),
+        ("", "0 columns"),
+    ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(text, cause, tmp_path):
     (tmp_path / "a.csv").write_text(text)
@@ -63,7 +70,9 @@ def test_a_name_that_looks_like_a_formula_stays_text(tmp_path):
     assert (tmp_path / "a.csv").read_text().splitlines()[1] == "'=1+1,-2"
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("a.png", np.uint16), ("a.png", np.uint8), ("a.tif", np.float32), ("a.tif", np.uint16)])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("a.png", np.uint16), ("a.png", np.uint8), ("a.tif", np.float32), ("a.tif", np.uint16)]
+)
 def test_an_image_keeps_its_values(name, dtype, tmp_path):
     pixels = (np.arange(12).reshape(3, 4) * 5003).astype(dtype)
     Image.fromarray(pixels).save(tmp_path / name)
@@ -73,10 +82,16 @@ def test_an_image_keeps_its_values(name, dtype, tmp_path):
 def test_views_carry_their_instant_and_calibration_and_name_what_is_wrong(tmp_path):
     Image.fromarray(np.zeros((3, 4, 3), np.uint8)).save(tmp_path / "a.png")
     view = {"image": "a.png", "projection": cameras_round(np.zeros(3))[0].projection.tolist()}
-    (file := tmp_path / "views.json").write_text(json.dumps({"views": [view | {"instant": 5, "calibration_sd": [1, 2]}]}))
+    (file := tmp_path / "views.json").write_text(
+        json.dumps({"views": [view | {"instant": 5, "calibration_sd": [1, 2]}]})
+    )
     (read,) = ossa.read_views(file)
     assert (read.camera.size, read.instant, list(read.calibration_sd)) == ((4, 3), 5, [1, 2])
-    for change, cause in (({"image": "b.png"}, "no such file"), ({"projection": [1]}, "three rows"), ({"size": [9, 9]}, "9 rows")):
+    for change, cause in (
+        ({"image": "b.png"}, "no such file"),
+        ({"projection": [1]}, "three rows"),
+        ({"size": [9, 9]}, "9 rows"),
+    ):
         file.write_text(json.dumps({"views": [view, view | change]}))
         with pytest.raises(InputError, match=f"views.json: view 1: .*{cause}"):
             ossa.read_views(file)

@@ -90,7 +90,9 @@ def test_a_cut_off_scan_gives_one_message(suffix, tmp_path, capfd):
 
 def test_a_time_series_and_an_enormous_scan_are_refused(tmp_path):
     nibabel.Nifti1Image(np.zeros((3, 3, 3, 5)), np.eye(4)).to_filename(tmp_path / "a.nii")
-    (tmp_path / "b.nrrd").write_text("NRRD0004\ntype: short\ndimension: 3\nsizes: 9000 9000 9000\nendian: little\nencoding: raw\n\n")
+    (tmp_path / "b.nrrd").write_text(
+        "NRRD0004\ntype: short\ndimension: 3\nsizes: 9000 9000 9000\nendian: little\nencoding: raw\n\n"
+    )
     for name, cause in (("a.nii", "series of 5"), ("b.nrrd", "over the limit")):
         with pytest.raises(InputError, match=cause):
             ossa.read_volume(tmp_path / name)

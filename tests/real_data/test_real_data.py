@@ -17,7 +17,9 @@ from ossa.registration.untangling import folded_faces
 def test_labels_are_carried_between_real_scans(data, cohort, limit):
     folder, errors = data / "scans" / cohort, []
     for line in (folder / "pairs.csv").read_text().split()[1:]:
-        scans, labels = ([folder / kind / f"{name}.nii.gz" for name in line.split(",")] for kind in ("images", "labels"))
+        scans, labels = (
+            [folder / kind / f"{name}.nii.gz" for name in line.split(",")] for kind in ("images", "labels")
+        )
         result = ossa.register(*scans, label=labels[0])
         assert result.trusted
         errors.append(ossa.compare(result.mesh, labels[1]).mean)
@@ -43,10 +45,16 @@ def test_real_bones_are_matched_closely_on_the_right_side_without_folds(data, co
 def test_a_real_implant_is_found_with_no_start(data):
     folder = data / "xrays/denver_tka_biplane"
     frame = json.loads((folder / "views.json").read_text())["frames"][0]
-    views = [ossa.Radiograph(np.array(Image.open(folder / v["image"])), ossa.Camera(v["P"], v["size"])) for v in frame["views"]]
+    views = [
+        ossa.Radiograph(np.array(Image.open(folder / v["image"])), ossa.Camera(v["P"], v["size"]))
+        for v in frame["views"]
+    ]
     fit = ossa.fit_xrays(folder / "femoral_component.stl", views)
     assert fit.trusted
-    assert np.abs(fit.mesh.vertices - apply(np.array(frame["poses"]["femoral_component.stl"]), fit.shape.vertices)).max() < 1
+    assert (
+        np.abs(fit.mesh.vertices - apply(np.array(frame["poses"]["femoral_component.stl"]), fit.shape.vertices)).max()
+        < 1
+    )
 
 
 @pytest.mark.parametrize("file", ["nifti/ulna_oblique.nii.gz", "nrrd/ulna_oblique.nrrd", "metaimage/ulna_oblique.mhd"])

@@ -35,7 +35,9 @@ def plain_spline(coefficients, points):
 
 def plain_information(template, target):
     joint = np.eye(BINS)[(template * BINS).astype(int)].T @ cubic(target[:, None] * (BINS - 3) + 1 - np.arange(BINS))
-    first, second, both = (-np.sum(p[p > 0] * np.log(p[p > 0] / len(target))) for p in (joint.sum(0), joint.sum(1), joint))
+    first, second, both = (
+        -np.sum(p[p > 0] * np.log(p[p > 0] / len(target))) for p in (joint.sum(0), joint.sum(1), joint)
+    )
     return 2 - (first + second) / both
 
 
@@ -59,7 +61,9 @@ def test_interpolation(seed):
 
     values, slopes = sample(voxels, places)
     assert values == pytest.approx(plain(places), abs=2e-3)
-    assert slopes == pytest.approx(np.array([slope(plain, places, axis[:, None], 0.01) for axis in np.eye(3)]), abs=2e-3)
+    assert slopes == pytest.approx(
+        np.array([slope(plain, places, axis[:, None], 0.01) for axis in np.eye(3)]), abs=2e-3
+    )
 
 
 @given(seeds)
@@ -68,7 +72,7 @@ def test_spline_on_a_grid_off_it_and_subdivided_and_its_transpose(seed):
     coefficients, chosen = rng.normal(size=(*LATTICE.shape, 3)).astype(np.float32), rng.random((10, 8, 9)) < 0.4
     spline, points = GridSpline(LATTICE, [np.arange(n) for n in chosen.shape], chosen), np.argwhere(chosen) * 1.0
     expected, forces = plain_spline(coefficients, points), rng.normal(size=(3, len(points))).astype(np.float32)
-    assert spline.values(coefficients).T == pytest.approx(expected, abs=1e-5)
+    assert pytest.approx(expected, abs=1e-5) == spline.values(coefficients).T
     assert LATTICE.evaluate(coefficients, points) == pytest.approx(expected, abs=1e-5)
     assert LATTICE.halved().evaluate(subdivided(coefficients), points) == pytest.approx(expected, abs=1e-5)
     assert np.vdot(spline.spread(forces), coefficients) == pytest.approx(np.vdot(forces.T, expected), abs=1e-3)
@@ -105,7 +109,9 @@ def test_whole_costs_agree_with_finite_differences(stage, rng):
         cost = DeformationCost(template.levels[0], scan, Warp(affine(shift=np.ones(3)), template.lattice, place))
     gradient = cost(place)[1]
     direction = gradient / np.abs(gradient).max()
-    assert slope(lambda at: cost(at)[0], place, direction, 0.02) == pytest.approx(np.vdot(gradient, direction), rel=0.03)
+    assert slope(lambda at: cost(at)[0], place, direction, 0.02) == pytest.approx(
+        np.vdot(gradient, direction), rel=0.03
+    )
 
 
 def test_descent_finds_the_bottom_of_a_long_valley():

@@ -59,7 +59,9 @@ def test_one_thread_gives_the_same_surface(carry, plain, phantoms):
 def test_itk_applies_the_saved_transform_as_we_do(plain, phantoms, tmp_path):
     ossa.save_registration(plain, tmp_path)
     transform, points = sitk.ReadTransform(str(tmp_path / "transform.tfm")), phantoms[0].surface.vertices[::99]
-    assert np.array([transform.TransformPoint(point) for point in points]) == pytest.approx(plain.warp(points), abs=0.01)
+    assert np.array([transform.TransformPoint(point) for point in points]) == pytest.approx(
+        plain.warp(points), abs=0.01
+    )
     assert ossa.compare(tmp_path / "mesh.ply", tmp_path / "label.nii.gz").mean < 0.5
 
 
@@ -75,4 +77,17 @@ def test_a_blank_scan_is_refused(carry, value):
 
 def test_a_label_from_elsewhere_is_refused(phantoms):
     with pytest.raises(InputError, match="outside the template"):
-        ossa.register(phantoms[0].scan, phantoms[1].scan, label=phantoms[0].surface.transformed(affine(shift=[500, 0, 0])))
+        ossa.register(
+            phantoms[0].scan, phantoms[1].scan, label=phantoms[0].surface.transformed(affine(shift=[500, 0, 0]))
+        )
+
+
+def test_a_bone_amid_much_air_is_found_and_trusted(phantoms):
+    def padded(volume, value):
+        return Volume(
+            np.pad(volume.voxels, 45, constant_values=value), volume.index_to_world @ affine(shift=np.full(3, -45))
+        )
+
+    result = ossa.register(padded(phantoms[0].scan, -1000), padded(phantoms[1].scan, -1000), label=phantoms[0].label)
+    assert result.trusted
+    assert error_of(result.mesh, phantoms[1].surface) < 0.6

@@ -42,11 +42,17 @@ def shifted(render, subject):
 @pytest.mark.parametrize("order", "CF")
 def test_volume_renderer_agrees_with_dense_sampling_in_value_and_gradient(order, rng):
     voxels = ndimage.gaussian_filter(np.pad(smooth_noise(rng, (24, 20, 14)), 7), 2)
-    to_world = random_pose(rng, mm=0) @ affine(np.array([[-1, 0.2, 0], [0, 1, 0], [0, 0, 1.5]])) @ affine(shift=[-19, -17, -14])
+    to_world = (
+        random_pose(rng, mm=0)
+        @ affine(np.array([[-1, 0.2, 0], [0, 1, 0], [0, 0, 1.5]]))
+        @ affine(shift=[-19, -17, -14])
+    )
     volume = Volume(np.array(voxels, order=order), to_world)
     fast, plain = shifted(integrate_volume, volume), shifted(plain_integrals, volume)
     assert fast(np.zeros(3)) == pytest.approx(plain(np.zeros(3)), abs=0.03)
-    assert slope(fast, np.zeros(3), np.ones(3), 0.5) == pytest.approx(slope(plain, np.zeros(3), np.ones(3), 0.5), abs=0.03)
+    assert slope(fast, np.zeros(3), np.ones(3), 0.5) == pytest.approx(
+        slope(plain, np.zeros(3), np.ones(3), 0.5), abs=0.03
+    )
 
 
 @given(seeds)
@@ -54,7 +60,9 @@ def test_mesh_renderer_agrees_with_ray_casting_in_value_and_gradient(seed):
     mesh = from_trimesh(trimesh.creation.torus(14, 6, 9, 5)).transformed(random_pose(np.random.default_rng(seed), mm=3))
     fast, plain = shifted(path_lengths, mesh), shifted(plain_lengths, mesh)
     assert fast(np.zeros(3)) == pytest.approx(plain(np.zeros(3)), abs=2e-3)
-    assert slope(fast, np.zeros(3), np.ones(3), 0.1) == pytest.approx(slope(plain, np.zeros(3), np.ones(3), 0.1), abs=0.02)
+    assert slope(fast, np.zeros(3), np.ones(3), 0.1) == pytest.approx(
+        slope(plain, np.zeros(3), np.ones(3), 0.1), abs=0.02
+    )
 
 
 def test_rays_along_a_box_s_edges_count_once():

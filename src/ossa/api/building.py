@@ -17,7 +17,6 @@ from ossa.geometry.cleaning import cleaned
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.polydata import clipped
 from ossa.geometry.transforms import unit
-from ossa.geometry.volume import Volume
 from ossa.io.files import FilePath
 from ossa.io.labels import Segment, label_values
 from ossa.io.points import read_landmarks
@@ -61,11 +60,10 @@ def register(
 ) -> Registration:
     """Carry the label, or mesh, of one scan to another."""
     _check_method(method)
-    scan, target_scan = as_scan(template), as_scan(target)
     mesh = mesh_label(label, segment=segment, vertices=vertices)
-    prepared = _scan_template(scan, mesh, template)
+    prepared = _scan_template(template, mesh)
     with blaming(describe_source(target)):
-        return register_scan(prepared, target_scan)
+        return register_scan(prepared, as_scan(target))
 
 
 @serial_blas
@@ -99,8 +97,8 @@ def build_model(
     marks = landmarks if isinstance(landmarks, Mapping) else read_landmarks(landmarks) if landmarks else {}
     name = next((name for name, source in sources.items() if same_source(source, template)), None)
     if template is not None and label is not None:
-        scan, mesh = as_scan(template), remeshed(bone_surface(label, segment), vertices)
-        match_all = partial(carry_to_scans, sources, _scan_template(scan, mesh, template), name)
+        mesh = remeshed(bone_surface(label, segment), vertices)
+        match_all = partial(carry_to_scans, sources, _scan_template(template, mesh), name)
     else:
         _refuse_scans(next(iter(sources.values())) if template is None else template)
         if template is None:
@@ -113,9 +111,9 @@ def build_model(
     return replace(build, model=replace(build.model, landmarks=ties))
 
 
-def _scan_template(scan: Volume, mesh: Mesh, source: Source) -> ScanTemplate:
+def _scan_template(source: Source, mesh: Mesh) -> ScanTemplate:
     with blaming(describe_source(source)):
-        return ScanTemplate.of(scan, mesh)
+        return ScanTemplate.of(as_scan(source), mesh)
 
 
 def _refuse_scans(source: Source) -> None:

@@ -58,7 +58,9 @@ def match_to_surfaces(
         return subjects
     limit = max(_ODD_RATIO * float(np.median(distortions)), _NEVER_ODD)
     reason = "The template had to be distorted far more than for the others. It may be another bone."
-    return [replace(one, reasons=(reason,)) if one.trusted and (one.distortion or 0) > limit else one for one in subjects]
+    return [
+        replace(one, reasons=(reason,)) if one.trusted and (one.distortion or 0) > limit else one for one in subjects
+    ]
 
 
 def modelled(subjects: Sequence[Subject], template: Mesh, template_name: str | None, *, remove_scale: bool) -> Build:

@@ -51,7 +51,9 @@ def matched(template: SurfaceTemplate, segment: Segment, named: tuple[str, Sourc
         result = match_surface(template, bone_surface(source, segment))
     except InputError as error:
         return _unreadable(name, error)
-    return Subject(name, _bare(result.mesh), result.mirrored, gap=result.gap, distortion=result.distortion, reasons=result.reasons)
+    return Subject(
+        name, _bare(result.mesh), result.mirrored, gap=result.gap, distortion=result.distortion, reasons=result.reasons
+    )
 
 
 def _unreadable(name: str, error: InputError) -> Subject:

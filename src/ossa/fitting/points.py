@@ -28,7 +28,7 @@ _COARSE = ((0.02, 5), (0.015, 10), (0.01, 20), (0.007, 40), (0.005, 40), (0.005,
 _FINE = ((0.004, 1000), (0.002, 1000), (0.001, 1000), *[(0.0, 1000)] * 4)
 _COARSE_FITS, _FINE_FITS = 10, 3
 # Residuals follow Student's t with this many degrees of freedom; beyond this many deviations, a point is wild.
-_FREEDOM, _WILD = 6.0, 5.0
+_FREEDOM, _WILD = 10.0, 5.0
 _MOST_WILD_SHARE, _RIVAL_COST = 0.2, 4.0
 _NO_CAMERAS = np.zeros((0, 6))
 

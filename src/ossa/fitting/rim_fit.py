@@ -16,7 +16,7 @@ Stages = Sequence[tuple[float, int]]
 COARSE: Stages = ((6, 8), (5, 16), (4, 30), (3, 50), (3, 50))
 FINE: Stages = ((3, 100),) * 3
 SETTLING: Stages = ((2.4, 100),) * 10
-_WIDE: Stages = ((12, 100), (8, 100), (5, 100), (3, 100), (3, 100))
+_WIDE: Stages = ((20, 100), (12, 100), (8, 100), (5, 100), (3, 100), (3, 100))
 # A start is hardly ever this many deviations off; each one more costs this much.
 _MOST_DRIFT, _OVERSHOOT_COST = 3.3, 60.0
 _FINALISTS, _APART = 8, 0.0035

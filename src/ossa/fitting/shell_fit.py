@@ -14,8 +14,8 @@ from ossa.fitting.working_view import WorkingView
 
 # Stages of (what to refresh, iterations).
 _STAGES = ((Refresh.THICKNESS, 3), (Refresh.ALL, 5), (Refresh.ALL, 12))
-# Reweighted least squares takes short steps, so they are lengthened.
-_STRIDE, _MOMENTUM = 1.4, 0.4
+# Reweighted least squares takes short steps, so each carries on with this share of the last.
+_MOMENTUM = 0.3
 # The Hessian leaves out the blur, and the shell model has faults of its own. With this share of it, the 95%
 # interval holds about that much of the true surface in simulated views.
 _CREDENCE = 0.12
@@ -45,7 +45,7 @@ def fit_shell(prior: Prior, views: Sequence[WorkingView], state: State, rig: Rig
             equations = Equations(state, terms, prior.size)
             if now is Refresh.ALL:
                 camera_sd = rig.likeliest(equations)
-            previous, state = state, _carried_on(equations.stepped(camera_sd, _STRIDE), state, previous)
+            previous, state = state, _carried_on(equations.stepped(camera_sd), state, previous)
     posterior = Equations(previous, [term.discounted(_CREDENCE) for term in terms], prior.size)
     return Solution(posterior, camera_sd, [one.shading.gain() if one.shading else 0.0 for one in evidence])
 

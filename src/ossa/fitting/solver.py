@@ -96,10 +96,10 @@ class Equations:
         for term in terms:
             self._add(term)
 
-    def stepped(self, camera_sd: np.ndarray, stride: float = 1.0) -> State:
+    def stepped(self, camera_sd: np.ndarray) -> State:
         """The state after one step, under (cameras, 6) prior deviations of the corrections."""
         factor, pull = self._factorised(camera_sd)
-        step = stride * lapack.dpotrs(factor, pull, lower=True)[0]
+        step = lapack.dpotrs(factor, pull, lower=True)[0]
         state, modes = self.state, self._first_mode + len(self.state.coefficients)
         return State(
             _moved(state.poses, step[: self._first_camera]),

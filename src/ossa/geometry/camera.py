@@ -24,7 +24,7 @@ class Camera:
     def __post_init__(self) -> None:
         projection = np.array(self.projection, float)
         if projection.shape != (3, 4) or not np.isfinite(projection).all():
-            raise InputError(f"a projection is three rows of four finite numbers, not shape {projection.shape}.")
+            raise InputError(f"a projection is three rows of four finite numbers, not {projection.tolist()!s:.200}.")
         if abs(np.linalg.det(unit(projection[:, :3]))) < 1e-9:
             raise InputError("the projection has no source point. Give a cone-beam matrix, K [R | t].")
         if len(self.size) != 2 or not all(2 <= n <= MAX_IMAGE_SIDE and n == int(n) for n in self.size):

@@ -77,7 +77,7 @@ def checked_rigid(matrix: np.ndarray) -> np.ndarray:
     """`matrix` with its rounding errors removed, or an `InputError` if it is no rigid motion."""
     matrix = np.asarray(matrix, float)
     if matrix.shape != (4, 4) or not np.isfinite(matrix).all():
-        raise InputError(f"a pose is four rows of four finite numbers, but this has shape {matrix.shape}.")
+        raise InputError(f"a pose is four rows of four finite numbers, not {matrix.tolist()!s:.200}.")
     if not np.allclose(matrix[3], [0, 0, 0, 1], atol=1e-6):
         raise InputError(f"a pose's last row is 0 0 0 1, not {matrix[3]}. Put the shift in the last column.")
     if np.linalg.det(matrix[:3, :3]) < 0:

@@ -14,6 +14,7 @@ from ossa.io.tables import body_of, numbers_in, read_rows, read_text
 
 _AXIS = re.compile(r"(?i)(?:\w+[ _.:-])?([xyz])(?:[ _]*[(\[]?(mm|cm|m|um)[)\]]?|[ _]coord\w*)?")
 _NAME_HEADINGS = ("label", "name", "landmark")
+_SUMMARY_ROWS = ("total", "sum", "mean", "average")
 _FARTHEST = 1e6
 
 Named = tuple[list[str], np.ndarray]
@@ -27,7 +28,7 @@ def read_points(path: FilePath) -> np.ndarray:
 def read_landmarks(path: FilePath) -> dict[str, np.ndarray]:
     """Points by name. Those without one are numbered."""
     names, points = _read(path)
-    names = [name or f"point{number}" for number, name in enumerate(names, 1)]
+    names = ["".join(filter(str.isprintable, name)) or f"point{number}" for number, name in enumerate(names, 1)]
     if len(set(names)) < len(names):
         raise InputError(f"{path}: two landmarks are called {max(names, key=names.count)}. Rename one.")
     return dict(zip(names, points, strict=True))
@@ -57,10 +58,15 @@ def _from_table(file: Path) -> Named:
     else:
         body, columns = body_of(rows, 3, "Add a heading that names the columns x, y and z.")
         heading, factors = body[0].cells, [1.0] * 3
+    body = [row for row in body if row.cells[0].lower() not in _SUMMARY_ROWS]
     points = numbers_in(body, columns, len(heading)) * factors
-    others = [column for column in range(len(heading)) if column not in columns]
-    others.sort(key=lambda column: heading[column].lower() not in _NAME_HEADINGS)
-    return ["".join(row.cells[others[0] : others[0] + 1]) if others else "" for row in body], points
+    for column in sorted(
+        set(range(len(heading))) - set(columns), key=lambda n: heading[n].lower() not in _NAME_HEADINGS
+    ):
+        names = ["".join(row.cells[column : column + 1]) for row in body]
+        if heading[column].lower() in _NAME_HEADINGS or len(set(names)) == len(names):
+            return names, points
+    return [""] * len(body), points
 
 
 def _from_fcsv(file: Path) -> Named:

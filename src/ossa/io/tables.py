@@ -14,6 +14,8 @@ from ossa.io.files import FilePath, reading
 
 MAX_TEXT_BYTES = 100 << 20
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+# "#1" is a point's name, and "#DIV/0!" a spreadsheet's error.
+_COMMENT = re.compile(r"\s*#(?!\d|N/A|[A-Z/0]+[!?])")
 
 
 class Row(NamedTuple):
@@ -31,17 +33,18 @@ def read_text(file: Path) -> str:
 def read_rows(file: Path) -> list[Row]:
     """The lines that have any cells, parted by whatever the line in the middle is."""
     lines = list(enumerate(read_text(file).replace("\N{MINUS SIGN}", "-").splitlines(), 1))
-    data = [line.strip() for _, line in lines if re.match(r"\s*(?![#\s]).*\d", line)] or [""]
+    data = [line.strip() for _, line in lines if re.search(r"\d", line) and not _COMMENT.match(line)] or [""]
     typical = data[len(data) // 2]
     # Commas inside numbers that spaces part are decimal commas.
     comma = "," in typical and not (len(typical.split()) > 2 and all(map(_NUMBER.fullmatch, typical.split()[-3:])))
     separator = next((mark for mark in ";\t|" if typical.count(mark) > 1), "," if comma else " ")
     rows = []
     for number, line in lines:
-        words = " ".join(line.lstrip("# ").split()) if separator == " " else line.lstrip("# ")
+        words = line.lstrip("# ") if _COMMENT.match(line) else line
+        words = " ".join(words.split()) if separator == " " else words
         cells = [cell.strip() for cell in next(csv.reader([words], delimiter=separator, skipinitialspace=True), [])]
         if any(cells):
-            rows.append(Row(number, cells, line.lstrip().startswith("#")))
+            rows.append(Row(number, cells, bool(_COMMENT.match(line))))
     return rows
 
 

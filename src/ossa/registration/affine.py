@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from ossa.geometry.transforms import affine, nearest_rotation, rms
+from ossa.geometry.transforms import affine, apply, nearest_rotation, rms
 from ossa.geometry.volume import Volume
 from ossa.registration.descent import minimise
 from ossa.registration.interpolation import sample
@@ -18,11 +18,15 @@ _TRIAL_STIFFNESS, _FINAL_STIFFNESS = 0.2, 0.01
 _PEAKS = 4
 _SEARCH_VOXELS = 500_000
 # Beyond this similarity a match is plainly a bone of the right kind, and only its place counts.
-_CONVINCING = 0.1
+_CONVINCING = 0.08
 # How far from the middle a cropped bone usually lies, as a share of the scan's side.
 _CENTRAL_SHARE = 0.15
-# Two results whose centres lie within this many radii have found the same bone.
-_SAME_PLACE = 0.8
+# A place with much under this share of the best one's similarity is no rival.
+_RIVAL_SHARE = 0.7
+# The power of the share of the surface that lies in the scan.
+_WHOLENESS = 4
+# Results whose centres lie within the first of these, in radii, found the same bone; beyond the second, another.
+_SAME_PLACE, _OTHER_PLACE = 0.45, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +84,19 @@ def place(template: ScanTemplate, target: Volume) -> Placement:
     ends = [minimise(trial, trial.shifted(shift), iterations=_TRIAL_ITERATIONS, **limits) for shift in shifts]
     places, costs = np.array([end[:, 3] for end, _ in ends]), np.array([cost for _, cost in ends])
     expected = np.array([trial.centre + centred, target.centre])
-    scores = np.minimum(1 - costs, _CONVINCING) * _centrality(places, expected, target)
-    same_place = np.linalg.norm(places - places[scores.argmax()], axis=1) < _SAME_PLACE * trial.radius
-    final = AffineCost(level, target, _FINAL_STIFFNESS)
-    best = ends[np.where(same_place, costs, np.inf).argmin()][0]
-    best, _ = minimise(final, best, iterations=_FINAL_ITERATIONS, **limits)
-    rivalry = scores[~same_place].max(initial=0) / max(scores.max(), 1e-9)
-    return Placement(final.matrix(best), float(1 - costs[same_place].min()), float(rivalry))
+    # Air beside tissue makes any place somewhat similar, so the worst one counts as none.
+    scores = np.clip(costs.max() - costs, 1e-9, _CONVINCING) * _centrality(places, expected, target)
+    # A neighbour is usually cut by the crop; the bone that it was made for is not.
+    scores *= [
+        target.contains(apply(trial.matrix(end), template.mesh.vertices)).mean() ** _WHOLENESS + 1e-9 for end, _ in ends
+    ]
+    apart = np.linalg.norm(places - places[scores.argmax()], axis=1) / trial.radius
+    winner = int(np.where(apart < _SAME_PLACE, costs, np.inf).argmin())
+    similarity, final = 1 - costs[winner], AffineCost(level, target, _FINAL_STIFFNESS)
+    best, _ = minimise(final, ends[winner][0], iterations=_FINAL_ITERATIONS, **limits)
+    likeness = np.minimum((1 - costs) / (_RIVAL_SHARE * similarity + 1e-9), 1)
+    rivalry = (scores * likeness)[apart > _OTHER_PLACE].max(initial=0) / scores.max()
+    return Placement(final.matrix(best), float(similarity), float(rivalry))
 
 
 def _centrality(places: np.ndarray, expected: np.ndarray, target: Volume) -> np.ndarray:

@@ -33,21 +33,20 @@ def windowed(scan: Volume) -> Volume:
     values = values[np.isfinite(values)]
     if not len(values) or values.min() == values.max():
         raise InputError("the scan is blank: all its voxels are alike. Export it again.")
-    low, high = np.percentile(values, _WINDOW_PERCENTILES)
-    if low == high:
-        low, high = values.min(), values.max()
-    low = max(low, _tissue_floor(values, high))
-    voxels = np.clip((np.nan_to_num(scan.voxels, nan=low) - np.float32(low)) / np.float32(high - low), 0, 1)
-    return Volume(np.ascontiguousarray(voxels, np.float32), scan.index_to_world)
+    low, high = _window(values)
+    voxels = np.fmax(scan.voxels, np.float32(low), order="C", dtype=np.float32)
+    voxels -= np.float32(low)
+    voxels /= np.float32(high - low)
+    return Volume(np.minimum(voxels, 1, out=voxels), scan.index_to_world)
 
 
-def _tissue_floor(values: np.ndarray, high: float) -> float:
-    """A value well under soft tissue's and over air's, however much of the scan is air."""
+def _window(values: np.ndarray) -> tuple[float, float]:
+    """From well under soft tissue to dense bone, however much of the scan is air."""
     # Padding is one value at the very bottom; what is left may still be mostly air.
-    values = values[values > values.min()]
-    body = values[values > (np.percentile(values, _WINDOW_PERCENTILES[0]) * 3 + high) / 4]
-    tissue = np.median(body) if len(body) else high
-    return tissue - _FLOOR_DEPTH * (high - tissue) if tissue < high else -np.inf
+    lowest, top = np.percentile(values[values > values.min()], [_WINDOW_PERCENTILES[0], 99.9])
+    tissue, high = np.percentile(values[values >= (3 * lowest + top) / 4], [50, _WINDOW_PERCENTILES[1]])
+    low = max(np.percentile(values, _WINDOW_PERCENTILES[0]), tissue - _FLOOR_DEPTH * (high - tissue))
+    return (low, high) if low < high else (values.min(), values.max())
 
 
 def blurred(scan: Volume, sigma: float) -> Volume:

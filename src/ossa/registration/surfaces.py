@@ -110,7 +110,9 @@ def _best_attempt(template: SurfaceTemplate, subject: Mesh) -> _Attempt:
     return min(attempts, key=lambda attempt: attempt.gaps.rms / (_CLEARLY_BETTER if attempt.mirrored else 1))
 
 
-def _doubts(template: SurfaceTemplate, subject: Mesh, stiff: Gaps, final: Gaps, mesh: Mesh, distortion: float) -> Iterator[str]:
+def _doubts(
+    template: SurfaceTemplate, subject: Mesh, stiff: Gaps, final: Gaps, mesh: Mesh, distortion: float
+) -> Iterator[str]:
     size = template.fine.mesh.size
     if abs(np.log(subject.size / size)) > np.log(_MOST_SIZE_RATIO):
         yield f"It is {subject.size / size:.3g} times the template's size. Its unit is probably not mm."
