@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ossa.fitting.prior import Prior, Shape, smooth_modes
+from ossa.fitting.covariance import smooth_modes
+from ossa.fitting.prior import Prior, Shape
 from ossa.fitting.solver import State
 from ossa.fitting.surface_kernels import vertex_normals
 from ossa.geometry.transforms import dots

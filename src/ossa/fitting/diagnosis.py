@@ -16,7 +16,7 @@ from ossa.geometry.camera import Radiograph
 
 # Edges this many working pixels or more from the rim, and up to this many, show what chance would give.
 _BESIDE, _FAR_BESIDE = 4, 10
-# On right fits, support is over 0.4 even in poor images; on a wrong bone it is under 0.2.
+# Right fits of femurs have a support over 0.4 even in poor images; a wrong bone has under 0.2 in some view.
 _LEAST_SUPPORT, _LEAST_SEEN = 0.33, 0.4
 # A pose that scores within this of the best is as likely.
 _RIVAL_SCORE = 5.0
@@ -83,6 +83,8 @@ def likely_mistakes(
             views,
         )
     }
+    if placed.is_close_up:
+        trials["The start may be far off: the bone fits better elsewhere. Leave out --start."] = placer, views
     for n in worst:
         flipped = _with_images(views, {n: views[n].pixels[:, ::-1]})
         trials[f"View {numbers[n]} may be flipped left to right: it fits better flipped back."] = (

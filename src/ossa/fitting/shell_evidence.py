@@ -27,7 +27,7 @@ _HELD = 1e9
 
 
 class Refresh(Enum):
-    """Which part of the Hessian to compute again. It costs ten times what the pull does, and changes slowly."""
+    """Which part of the Hessian to compute again. It costs far more than the pull, and changes slowly."""
 
     NOTHING = auto()
     THICKNESS = auto()  # and hold pose and shape still

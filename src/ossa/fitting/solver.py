@@ -158,7 +158,7 @@ def _moved(poses: np.ndarray, step: np.ndarray) -> np.ndarray:
 
 
 def _rotation(turn: np.ndarray) -> np.ndarray:
-    """Rodrigues's formula. SciPy's takes five times as long, and a fit needs thousands."""
+    """Rodrigues's formula. A fit needs thousands, and SciPy's spends most of its time on checks."""
     angle, cross = math.hypot(*turn) + 1e-12, _cross_matrix(turn)
     return np.eye(3) + math.sin(angle) / angle * cross + (1 - math.cos(angle)) / angle**2 * cross @ cross
 

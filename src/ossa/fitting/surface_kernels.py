@@ -7,7 +7,7 @@ from ossa.compiled import kernel
 
 @kernel
 def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """As `Mesh.vertex_normals`, twenty times sooner."""
+    """As `Mesh.vertex_normals` without building a mesh."""
     normals = np.zeros(vertices.shape, np.float32)
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]

@@ -1,6 +1,6 @@
 """Limited-memory BFGS in float32.
 
-SciPy's spends longer on each step than our cost takes to evaluate.
+SciPy's works in float64 and cannot limit a step's length, which keeps a scan from sliding on to the next bone.
 """
 
 from collections import deque

@@ -1,4 +1,4 @@
-"""Small image filters for the inside of a fit's loop, where SciPy's take ten times as long."""
+"""Small image filters for the inside of a fit's loop, as flat loops that vectorise."""
 
 from functools import cache
 
