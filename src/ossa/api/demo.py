@@ -1,8 +1,8 @@
 """The whole path on synthetic scans, through the same files and functions as a user's data."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,6 +11,7 @@ from ossa.api.building import build_model
 from ossa.api.fitting import fit_xrays
 from ossa.api.saving import Run, output_folder, save_build, save_fit, save_radiographs
 from ossa.api.shapes import render
+from ossa.api.timing import timed
 from ossa.cohort.building import Build
 from ossa.datasets.phantom import Phantom, femur_phantom
 from ossa.fitting.result import Fit
@@ -50,25 +51,20 @@ def run_demo(folder: FilePath, *, progress: Progress = silent) -> Demo:
     with OutputFolder(data, "demo").filling() as out:
         _write_data(out, progress)
 
-    inputs = {"template": data / "scans" / "subject01.nii.gz", "label": data / "subject01_label.nii.gz"}
-    began = perf_counter()
-    build = build_model(data / "scans", template=inputs["template"], label=inputs["label"], progress=progress)
-    save_build(build, folder / "model", run=Run({"inputs": [data / "scans"], **inputs}, {}, perf_counter() - began))
+    scans, label = data / "scans", data / "subject01_label.nii.gz"
+    template = scans / "subject01.nii.gz"
+    build, seconds = timed(partial(build_model, scans, template=template, label=label, progress=progress))
+    save_build(build, folder / "model", run=Run({"inputs": [scans], "template": template, "label": label}, {}, seconds))
 
     progress("Fitting two X-rays", 0, 1)
-    truth, began = read_mesh(data / "left_out_truth.ply"), perf_counter()
-    views = render(data / "left_out.nii.gz", _two_cameras(truth.centre))
-    run = Run({"subject": data / "left_out.nii.gz"}, {}, perf_counter() - began)
-    save_radiographs(dict(zip(("front.png", "side.png"), views, strict=True)), folder / "xrays", run=run)
+    truth, scan = read_mesh(data / "left_out_truth.ply"), data / "left_out.nii.gz"
+    views, seconds = timed(partial(render, scan, _two_cameras(truth.centre)))
+    named = dict(zip(("front.png", "side.png"), views, strict=True))
+    save_radiographs(named, folder / "xrays", run=Run({"subject": scan}, {}, seconds))
 
-    inputs = {
-        "model": folder / "model" / "model.h5",
-        "xrays": folder / "xrays" / "views.json",
-        "start": data / "start.txt",
-    }
-    began = perf_counter()
-    fit = fit_xrays(inputs["model"], inputs["xrays"], start=inputs["start"])
-    save_fit(fit, folder / "fit", run=Run(inputs, {}, perf_counter() - began))
+    model, xrays, start = folder / "model" / "model.h5", folder / "xrays" / "views.json", data / "start.txt"
+    fit, seconds = timed(partial(fit_xrays, model, xrays, start=start))
+    save_fit(fit, folder / "fit", run=Run({"model": model, "xrays": xrays, "start": start}, {}, seconds))
     progress("Fitting two X-rays", 1, 1)
     return Demo(build, fit, _error(truth, fit.mesh), folder)
 

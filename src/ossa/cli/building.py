@@ -1,7 +1,7 @@
 """The commands that make surfaces and models."""
 
+from functools import partial
 from pathlib import Path
-from time import perf_counter
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -26,15 +26,16 @@ def build(
 ) -> None:
     """Learn a shape model from scans with one label, or from meshes or labels."""
     from ossa.api.saving import Run, output_folder
+    from ossa.api.timing import REMESHING, timed
 
     output_folder(output, "build", report=report)
     options: dict[str, Any] = {"segment": segment, "vertices": vertices, "remove_scale": remove_scale}
     options |= {"method": method, "jobs": jobs}
     files: dict[str, Any] = {"template": template, "label": label, "landmarks": landmarks}
-    build_model, began = ossa.build_model, perf_counter()
     with showing_progress() as progress:
-        result = build_model(inputs, progress=progress, **files, **options)
-    run = Run({"inputs": inputs, **files}, options, perf_counter() - began)
+        compute = partial(ossa.build_model, inputs, progress=progress, **files, **options)
+        result, seconds = timed(compute, needs=REMESHING)
+    run = Run({"inputs": inputs, **files}, options, seconds)
     ossa.save_build(result, output, report=report, run=run)
     say(f"{result.model.subject_count} of {len(result.subjects)} subjects give {result.model.mode_count} modes.")
     if mirrored := [subject.name for subject in result.subjects if subject.mirrored]:
@@ -54,12 +55,13 @@ def register(
 ) -> None:
     """Carry one scan's label to another scan."""
     from ossa.api.saving import Run, output_folder
+    from ossa.api.timing import REMESHING, timed
 
     output_folder(output, "register", report=report)
     options: dict[str, Any] = {"segment": segment, "vertices": vertices, "method": method}
-    register_scans, began = ossa.register, perf_counter()
-    result = register_scans(template, target, label=label, **options)
-    run = Run({"template": template, "target": target, "label": label}, options, perf_counter() - began)
+    compute = partial(ossa.register, template, target, label=label, **options)
+    result, seconds = timed(compute, needs=(*REMESHING, "nibabel"))
+    run = Run({"template": template, "target": target, "label": label}, options, seconds)
     ossa.save_registration(result, output, report=report, run=run)
     finish(result, output, report=report)
 

@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from time import perf_counter
 from typing import Annotated
 
 from typer import Argument, Option
@@ -28,16 +27,16 @@ def fit(
 ) -> None:
     """Recover a bone from X-rays or points."""
     from ossa.api.saving import Run, output_folder
+    from ossa.api.timing import REMESHING, timed
 
     if (evidence := xrays or points) is None or (xrays and points):
         raise InputError("give the evidence with either --xrays or --points.")
     output_folder(output, "fit", report=report)
     with showing_progress() as progress:
         fit_evidence = partial(ossa.fit_xrays, progress=progress) if xrays else ossa.fit_points
-        began = perf_counter()
-        result = fit_evidence(model, evidence, start=start, mirror=mirror)
+        result, seconds = timed(partial(fit_evidence, model, evidence, start=start, mirror=mirror), needs=REMESHING)
     inputs = {"model": model, "xrays": xrays, "points": points, "start": start}
-    ossa.save_fit(result, output, report=report, run=Run(inputs, {"mirror": mirror}, perf_counter() - began))
+    ossa.save_fit(result, output, report=report, run=Run(inputs, {"mirror": mirror}, seconds))
     finish(result, output, report=report)
 
 

@@ -2,8 +2,8 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from time import perf_counter
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -25,12 +25,12 @@ def sample(
 ) -> None:
     """Write a model's mean, modes, random shapes or a given shape as meshes."""
     from ossa.api.saving import Run
+    from ossa.api.timing import timed
 
     options: dict[str, Any] = {"modes": modes, "sd": sd, "random": random, "seed": seed}
     options["coefficients"] = numbers(coefficients, "--coefficients")
-    sample_shapes, began = ossa.sample_shapes, perf_counter()
-    shapes = sample_shapes(model, **options)
-    ossa.save_shapes(shapes, output, report=report, run=Run({"model": model}, options, perf_counter() - began))
+    shapes, seconds = timed(partial(ossa.sample_shapes, model, **options))
+    ossa.save_shapes(shapes, output, report=report, run=Run({"model": model}, options, seconds))
     say(f"Wrote {len(shapes)} meshes to {output}")
 
 
@@ -42,13 +42,14 @@ def render(
 ) -> None:
     """Simulate radiographs of a scan or a mesh."""
     from ossa.api.saving import Run, output_folder
+    from ossa.api.timing import timed
     from ossa.io.views import read_cameras
 
     cameras = read_cameras(views)
     output_folder(output, "render", report=report)
-    render_views, began = ossa.render, perf_counter()
-    images = dict(zip(cameras, render_views(subject, cameras.values()), strict=True))
-    run = Run({"subject": subject, "views": views}, {}, perf_counter() - began)
+    rendered, seconds = timed(partial(ossa.render, subject, cameras.values()))
+    images = dict(zip(cameras, rendered, strict=True))
+    run = Run({"subject": subject, "views": views}, {}, seconds)
     ossa.save_radiographs(images, output, report=report, run=run)
     say(f"Wrote {len(images)} simulated radiographs and views.json to {output}")
 
