@@ -67,12 +67,12 @@ def fitted(model, folder, setting, has_start):
 
 
 def main():
-    given = arguments(__doc__, **OPTIONS)
+    given = arguments(__doc__, **OPTIONS, settings={"nargs": "+", "default": dict(ROWS)})
     folder = cases_folder(given)
     for part in given.parts:
         models = dict(left_out_models(folder / part))
         heading(part, "Start", "RMS", "Worst", "Over 4", "Back RMS", "Covered", "Trusted to 2 mm", "Over 2 mm", "CPU s")
-        for setting, has_start in ROWS:
+        for setting, has_start in (one for one in ROWS if one[0] in given.settings):
             results = [
                 fitted(model, folder / part / "cases" / name, setting, has_start) for name, model in models.items()
             ]

@@ -12,7 +12,7 @@ from femurs import OPTIONS, PARTS, cases_folder, left_out_models
 from measuring import arguments, heading, row
 
 SCENES = ("dry-2x90-exact", "tissue-2x90-exact", "clinic-2x90-paper")
-SUBJECTS = 6
+SUBJECTS = 5
 
 
 def mostly_hidden(view):

@@ -54,13 +54,13 @@ class Placer:
         self.prior, self.evidence, self._search = prior, RimEvidence(prior), Search(prior)
         self._radius = float(np.linalg.norm(prior.working.vertices, axis=1).max())
 
-    def place(self, views: Sequence[Radiograph], start: np.ndarray | None) -> Placed:
+    def place(self, views: Sequence[Radiograph], start: np.ndarray | None, effort: int = 1) -> Placed:
         """`start` is a working pose. Without it the views' common field is searched in all orientations."""
         if start is None:
             centre, reach = common_field(views)
             pixel = max(self._pixel(views, centre), reach / _WIDEST_SEARCH)
             readings = self._search.anywhere(
-                [WorkingView.of(view, centre, pixel, 2 * reach) for view in views], centre, reach
+                [WorkingView.of(view, centre, pixel, 2 * reach) for view in views], centre, reach, effort
             )
         else:
             centre = start[:3, 3]

@@ -25,7 +25,7 @@ _ANYWHERE, _PLACES, _AT_PLACE, _PLACE_REACH = 16_000, 50, 100, 0.1
 _WIDE_GRID, _PLACE_GRID, _NEAR_CELL = (3, 3), (2, 2), 4
 # In sizes: how far apart two places, and two results, must be.
 _PLACES_APART, _RESULTS_APART = 0.05, 0.014
-_RESULTS_NEAR, _RESULTS_A_PLACE, _BEST_VOTES = 40, 2, 1000
+_RESULTS_NEAR, _RESULTS_A_PLACE, _BEST_VOTES = 40, 2, 2000
 # Polarities whose best vote is within this share of the very best are all looked into.
 _CONTENDING = 0.8
 # Two views closer in direction than this sine cannot place the bone in depth.
@@ -65,8 +65,11 @@ class Search:
             for dark in np.unique(votes.dark[contending], axis=0)
         ]
 
-    def anywhere(self, views: Sequence[WorkingView], centre: np.ndarray, reach: float) -> list[Reading]:
-        """Look for a bone that lies any way round within `reach` mm of `centre`."""
+    def anywhere(self, views: Sequence[WorkingView], centre: np.ndarray, reach: float, effort: int) -> list[Reading]:
+        """Look for a bone that lies any way round within `reach` mm of `centre`.
+
+        `effort` multiplies the number of places that are looked at closely.
+        """
         pair = widest_pair([view.source for view in views], centre)
         wide, closer = (
             [
@@ -77,7 +80,7 @@ class Search:
         )
         candidates = self._candidates(all_turns(_ANYWHERE))
         found: dict[tuple[bool, ...], list[State]] = defaultdict(list)
-        places = self._best(candidates, vote(wide, candidates, centre, reach), _PLACES, _PLACES_APART)
+        places = self._best(candidates, vote(wide, candidates, centre, reach), effort * _PLACES, _PLACES_APART)
         ballots = [self._round(closer, place.poses[0], _AT_PLACE, _PLACE_REACH) for place in places]
         for candidates, votes in sorted(ballots, key=lambda ballot: -ballot[1].scores.max()):
             dark = votes.dark[votes.scores.argmax()]

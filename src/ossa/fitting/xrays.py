@@ -26,7 +26,8 @@ MAX_VIEWS_AN_INSTANT = 40
 _JOINT_VIEWS = 12
 # An instant is searched afresh if following the bone scores under this share of the best so far.
 _LOST = 0.75
-_COARSENESSES, _FAINT = (1.0, 2.0), 0.36
+# Attempts of (coarseness of pixels, effort of the search), made until every view's support is over _FAINT.
+_ATTEMPTS, _FAINT = ((1.0, 1), (1.0, 5), (2.0, 1)), 0.42
 # A point of the outline is drawn as supported where its edge is this sure.
 _SUPPORTED = 0.3
 _UNEXPLAINED = "It may be another bone than the model's, a poor start or calibration, or too faint an image."
@@ -101,11 +102,13 @@ def _by_instant(views: Sequence[Radiograph]) -> list[list[int]]:
 
 
 def _first_placing(prior: Prior, views: Sequence[Radiograph], start: np.ndarray | None) -> tuple[Placer, Placed]:
-    """Try the usual working pixels, then larger ones if the edges were faint in those."""
+    """If the edges under the best outline are faint, search harder, and then in larger pixels."""
     attempts = []
-    for coarseness in _COARSENESSES:
+    for coarseness, effort in _ATTEMPTS:
+        if effort > 1 and start is not None:
+            continue
         placer = Placer(prior, coarseness)
-        placed = placer.place(views, start)
+        placed = placer.place(views, start, effort)
         support = min(Agreement.of(placer.evidence, view, placed.state).support for view in placed.views)
         attempts.append((support, placer, placed))
         if support > _FAINT:
