@@ -3,6 +3,7 @@ import pytest
 
 import ossa
 from ossa import InputError
+from ossa.geometry.polydata import to_polydata
 
 from shapes import potato
 
@@ -35,6 +36,15 @@ def test_a_cut_off_text_ply_is_not_taken_for_an_open_mesh(tmp_path):
     (tmp_path / "a.ply").write_text(heading + "0 0 0\n1 0 0\n0 1 0\n0 0 1\n3 0 2 1\n3 0 1 3\n")
     with pytest.raises(InputError, match="cut off"):
         ossa.read_mesh(tmp_path / "a.ply")
+
+
+def test_vtp_is_read_and_rubbish_under_its_name_is_refused_quietly(tmp_path, caplog):
+    to_polydata(potato()).save(tmp_path / "a.vtp")
+    assert ossa.read_mesh(tmp_path / "a.vtp").area == pytest.approx(potato().area)
+    (tmp_path / "a.vtp").write_text("rubbish")
+    with pytest.raises(InputError, match="damaged"):
+        ossa.read_mesh(tmp_path / "a.vtp")
+    assert not caplog.records
 
 
 def test_only_our_own_mesh_is_overwritten(tmp_path):

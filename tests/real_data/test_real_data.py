@@ -82,3 +82,9 @@ def test_a_tibia_among_femurs_is_left_out(data):
     femurs = sorted((data / "meshes/femur_vsd").glob("*_right.ply"))[:4]
     build = ossa.build_model([*femurs, data / "meshes/leg_vsd/tibia.ply"])
     assert [subject.name for subject in build.subjects if not subject.trusted] == ["tibia"]
+
+
+def test_no_pleat_sinks_into_a_thin_crest(data):
+    template, subject = (data / f"meshes/hip_vsd/{name}_right.ply" for name in ("z019", "z056"))
+    matched = ossa.build_model([template, subject], template=template).subjects[1].mesh
+    assert ossa.compare(matched, subject).hausdorff < 3

@@ -22,14 +22,14 @@ _WRITABLE = (".ply", ".stl", ".obj", ".vtk")
 
 
 def read_mesh(path: FilePath) -> Mesh:
-    """The triangles of a file, in LPS unless it is marked `SPACE=RAS`. Vertices keep their order."""
+    """The triangles of a file, in LPS unless it is marked `SPACE=RAS`. PLY and VTK keep their vertices' order."""
     with reading(path, "a mesh") as file:
         suffix = suffix_of(file)
         if suffix not in MESH_SUFFIXES:
             raise InputError(f"a mesh's name must end in one of {', '.join(MESH_SUFFIXES)}.")
         if file.stat().st_size > MAX_MESH_BYTES:
             raise InputError(f"it is larger than {MAX_MESH_BYTES >> 30} GiB. Decimate it first.")
-        mesh = _read_with_trimesh(file, suffix) if suffix in (".ply", ".stl") else _read_vtk(file)
+        mesh = _read_vtk(file) if suffix in (".vtk", ".vtp") else _read_with_trimesh(file, suffix)
         if not mesh.area > 0:
             raise InputError("the mesh has no area. Export a surface of triangles.")
         return mesh.transformed(RAS_TO_LPS) if b"SPACE=RAS" in _header(file) else mesh
@@ -65,7 +65,8 @@ def _read_with_trimesh(file: Path, suffix: str) -> Mesh:
     promised = re.search(rb"\nelement face (\d+)", _header(file))
     if suffix == ".ply" and promised and len(parts[0].faces) < int(promised[1]):
         raise InputError(f"it is cut off, at {len(parts[0].faces)} of {int(promised[1])} faces. Export it again.")
-    return welded(joined(parts)) if suffix == ".stl" else joined(parts)
+    # STL repeats a vertex for each of its faces, and OBJ for each of its normals.
+    return joined(parts) if suffix == ".ply" else welded(joined(parts))
 
 
 def _read_vtk(file: Path) -> Mesh:
@@ -75,8 +76,9 @@ def _read_vtk(file: Path) -> Mesh:
     vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
     # VTK only warns of a cut-off file, and hands back rubbish.
     with pyvista.VtkErrorCatcher(send_to_logging=False) as catcher:
-        data = pyvista.read(file)
-    if catcher.events:
+        reader = pyvista.get_reader(file).reader
+        reader.Update()
+    if catcher.events or (data := pyvista.wrap(reader.GetOutputDataObject(0))) is None:
         raise InputError("it is damaged or cut off. Export it again.")
     if not isinstance(data, pyvista.PolyData):
         raise InputError(f"it holds {type(data).__name__}, not a surface. Export it as polygon data.")

@@ -12,8 +12,6 @@ from ossa.geometry.mesh import Mesh
 from ossa.geometry.topology import Topology
 from ossa.geometry.transforms import dots
 
-# Distance, in edges, that a unit difference of normals counts as: it keeps a thin wall's sides apart.
-_TURN_COST = 1.5
 # How much of a pull along the surface is kept. None would let a tip be missed; all would pin it.
 _SLIDE = 0.3
 _STRETCH_SHARE = 0.2
@@ -56,13 +54,17 @@ class ElasticMesh:
     def __reduce__(self) -> tuple[type, tuple[Mesh]]:
         return ElasticMesh, (self.mesh,)  # factorisations cannot be pickled
 
-    def drawn(self, start: Mesh, goal: Goal, *, reach: float, iterations: int) -> Mesh:
-        """Deform `start` towards the goal, smoothly over `reach` edges. Affine change is free."""
+    def drawn(self, start: Mesh, goal: Goal, *, reach: float, iterations: int, turn_cost: float) -> Mesh:
+        """Deform `start` towards the goal, smoothly over `reach` edges. Affine change is free.
+
+        `turn_cost` is the distance, in edges, that a unit difference of normals counts as: it keeps a thin
+        wall's sides apart.
+        """
         affine_basis = np.linalg.qr(np.c_[np.ones(len(start.vertices)), start.vertices - start.centre])[0]
         mesh, previous = start, start.vertices
         for remaining in reversed(range(iterations)):
             momentum = _MOMENTUM * (mesh.vertices - previous) if remaining else 0
-            previous, wanted = mesh.vertices, mesh.vertices + self._pull(mesh, goal) + momentum
+            previous, wanted = mesh.vertices, mesh.vertices + self._pull(mesh, goal, turn_cost) + momentum
             base = affine_basis @ (affine_basis.T @ wanted)
             mesh = mesh.with_vertices(base + self._solver(reach).solve(wanted - base))
         return mesh
@@ -84,9 +86,9 @@ class ElasticMesh:
             _off_rim(back, mesh, self.topology),
         )
 
-    def _pull(self, mesh: Mesh, goal: Goal) -> np.ndarray:
+    def _pull(self, mesh: Mesh, goal: Goal, turn_cost: float) -> np.ndarray:
         count = len(mesh.vertices)
-        there, covered, back, shared = self._pairs(mesh, goal, _TURN_COST * mesh.edge_length)
+        there, covered, back, shared = self._pairs(mesh, goal, turn_cost * mesh.edge_length)
         shares = (back.weights * shared[:, None]).ravel()
         spread = sparse.csc_array((shares, mesh.faces[back.faces].ravel(), 3 * np.arange(count + 1)), (count, count))
         pull = covered[:, None] * _mostly_along(there.offsets, goal.index.mesh.face_normals[there.faces])

@@ -18,6 +18,10 @@ _COARSE_VERTICES = 1500
 # Stages of (reach in edges, iterations). The first also decides between poses.
 _STIFF, _COARSE = (6.0, 7), ((4.0, 6), (2.5, 6), (1.5, 8), (1.0, 8), (0.6, 5))
 _FINE = ((1.5, 3), (0.8, 3), (0.4, 4))
+# A gap over this many edges means a deep pit, or a pleat that sank into a thin wall. The match is then
+# tried again with more iterations and more weight on the normals.
+_LOOSE, _PATIENT = 0.06, ((0.5, 4), (0.4, 4), (0.4, 4), (0.4, 4))
+_TURN_COST, _PATIENT_TURN_COST = 1.5, 3.5
 # Poses within this ratio of the best rough mismatch get a stiff fit.
 _CONTENDING = 1.25
 # Mirroring leaves at most 0.55 of the gap on femurs of the other side, and at least 0.98 on vertebrae.
@@ -82,18 +86,28 @@ class _Attempt:
 def match_surface(template: SurfaceTemplate, subject: Mesh) -> Match:
     """Find the pose and side of a clean surface, then deform the template on to it."""
     attempt = _best_attempt(template, subject)
-    mesh = attempt.coarse
-    for reach, iterations in _COARSE:
-        mesh = template.coarse.drawn(mesh, attempt.goal, reach=reach, iterations=iterations)
-    mesh = untangled(template.refined(mesh), template.fine.topology)
-    for reach, iterations in _FINE:
-        mesh = template.fine.drawn(mesh, attempt.goal, reach=reach, iterations=iterations)
-        mesh = untangled(mesh, template.fine.topology)
-    gaps, matched = template.fine.gaps(mesh, attempt.goal), mesh.transformed(attempt.template_to_subject)
+    mesh, gaps = _deformed(template, attempt, _TURN_COST, _FINE)
+    if gaps.rms > _LOOSE * mesh.edge_length:
+        patiently = _deformed(template, attempt, _PATIENT_TURN_COST, _FINE + _PATIENT)
+        mesh, gaps = min((mesh, gaps), patiently, key=lambda result: result[1].rms)
+    matched = mesh.transformed(attempt.template_to_subject)
     least = 1e-9 * mesh.area
     distortion = float(np.log((mesh.face_areas + least) / (template.fine.mesh.face_areas + least)).std())
     reasons = tuple(_doubts(template, subject, attempt.gaps, gaps, mesh, distortion))
     return Match(matched, attempt.mirrored, gaps.rms * matched.size / mesh.size, distortion, reasons=reasons)
+
+
+def _deformed(
+    template: SurfaceTemplate, attempt: _Attempt, turn_cost: float, fine_stages: tuple[tuple[float, int], ...]
+) -> tuple[Mesh, Gaps]:
+    mesh, fine = attempt.coarse, template.fine
+    for reach, iterations in _COARSE:
+        mesh = template.coarse.drawn(mesh, attempt.goal, reach=reach, iterations=iterations, turn_cost=turn_cost)
+    mesh = untangled(template.refined(mesh), fine.topology)
+    for reach, iterations in fine_stages:
+        mesh = fine.drawn(mesh, attempt.goal, reach=reach, iterations=iterations, turn_cost=turn_cost)
+        mesh = untangled(mesh, fine.topology)
+    return mesh, fine.gaps(mesh, attempt.goal)
 
 
 def _best_attempt(template: SurfaceTemplate, subject: Mesh) -> _Attempt:
@@ -104,7 +118,9 @@ def _best_attempt(template: SurfaceTemplate, subject: Mesh) -> _Attempt:
         if pose.mismatch <= _CONTENDING * least:
             aligned = subject.transformed(np.linalg.inv(pose.template_to_subject))
             goal = Goal.of(aligned, len(template.fine.mesh.vertices))
-            coarse = template.coarse.drawn(template.coarse.mesh, goal, reach=_STIFF[0], iterations=_STIFF[1])
+            coarse = template.coarse.drawn(
+                template.coarse.mesh, goal, reach=_STIFF[0], iterations=_STIFF[1], turn_cost=_TURN_COST
+            )
             gaps = template.coarse.gaps(coarse, goal)
             attempts.append(_Attempt(pose.template_to_subject, pose.mirrored, goal, coarse, gaps))
     return min(attempts, key=lambda attempt: attempt.gaps.rms / (_CLEARLY_BETTER if attempt.mirrored else 1))
