@@ -37,7 +37,7 @@ def spoilings(model, other_bone, views, start):
 
 
 def main():
-    given = arguments(__doc__, **OPTIONS)
+    given = arguments(__doc__, **OPTIONS, mistakes={"nargs": "+"})
     folder, counts = cases_folder(given), defaultdict(list)
     models = {part: dict(left_out_models(folder / part)) for part in PARTS}
     for part in given.parts:
@@ -48,6 +48,8 @@ def main():
             for mistake, words, inputs, options in spoilings(
                 model, models[other_part][name], views, case / "start.txt"
             ):
+                if given.mistakes and mistake not in given.mistakes:
+                    continue
                 fit = ossa.fit_xrays(*inputs, **options)
                 wrong = judge.score_femur(judge.surface(fit.mesh), case)["rms"] > 2
                 counts[mistake].append((1, wrong, wrong and fit.trusted, words in " ".join(fit.reasons)))

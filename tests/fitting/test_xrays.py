@@ -5,8 +5,11 @@ import pytest
 
 import ossa
 from ossa import Camera, InputError, Radiograph
+from ossa.fitting.diagnosis import Agreement, doubts_of_side
+from ossa.fitting.placing import Placer
+from ossa.fitting.prior import Prior
 from ossa.geometry.closest import SurfaceIndex
-from ossa.geometry.transforms import about, affine, apply, rms
+from ossa.geometry.transforms import MIRROR_X, about, affine, apply, rms
 
 from shapes import cameras_round, error_of, potato, random_pose
 
@@ -119,3 +122,13 @@ def test_two_instants_share_one_shape_and_their_landmarks_go_into_a_table(femur_
     first, second = np.array([table[f"middle_{axis}"] for axis in "xyz"]).T
     assert error_of(fit.shape.transformed(np.linalg.inv(motion) @ fit.instants[1].pose), patient.surface) < 0.5
     assert second == pytest.approx(apply(motion, first), abs=0.4)
+
+
+@pytest.mark.parametrize("side", [np.eye(4), MIRROR_X])
+def test_the_mirrored_model_is_preferred_only_for_a_bone_of_the_other_side(side, rng):
+    model = ossa.learn_model([potato(rng) for _ in range(8)])
+    views = ossa.render(potato(rng).transformed(side), cameras_round(np.zeros(3), (20, 100), (260, 260)))
+    placer = Placer(Prior.of(model))
+    placed = placer.place(views, None)
+    faint = [replace(Agreement.of(placer.evidence, view, placed.state), support=0.5) for view in placed.views]
+    assert bool(list(doubts_of_side(placer, placed, faint))) == (side is MIRROR_X)

@@ -1,6 +1,7 @@
 """The verdict on a fit to X-rays, from the evidence alone, with the likely cause of a failure."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,8 @@ from ossa.fitting.solver import State
 from ossa.fitting.verdict import is_rival
 from ossa.fitting.working_view import WorkingView
 from ossa.geometry.camera import Radiograph
+from ossa.geometry.transforms import affine, nearest_rotation
+from ossa.registration.rough_pose import Cloud, rough_poses
 
 # Edges this many working pixels or more from the rim, and up to this many, show what chance would give.
 _BESIDE, _FAR_BESIDE = 4, 10
@@ -24,6 +27,9 @@ _RIVAL_SCORE = 5.0
 _UNEVEN_GAINS = 0.58
 # Another reading of the input is named if it scores this much better.
 _CLEARLY_BETTER = 12.0
+# With this much support in every view, the side is not questioned.
+_BEYOND_DOUBT = 0.66
+_OTHER_SIDE = "The bone may be of the other side: it fits better mirrored. Add or remove --mirror."
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +77,20 @@ def is_uneven(gains: Sequence[float] | None) -> bool:
     return gains is not None and min(gains) < _UNEVEN_GAINS * max(gains)
 
 
+def doubts_of_side(placer: Placer, placed: Placed, agreements: Sequence[Agreement]) -> Iterator[str]:
+    """A nearly symmetric bone of the wrong side can pass every other check, so lay its mirror image on it."""
+    if placer.prior.is_known or min(one.support for one in agreements) > _BEYOND_DOUBT:
+        return
+    other, state = placer.prior.mirrored(), placed.state
+    fitted = placer.prior.working.with_vertices(placer.prior.shape(state.coefficients).vertices)
+    motion = rough_poses(Cloud.of(other.working), Cloud.of(fitted), mirrored=False)[0].template_to_subject
+    start = state.poses[0] @ affine(nearest_rotation(motion[:3, :3]), motion[:3, 3])
+    with suppress(InputError):  # that start may lie outside a view
+        score = Placer(other, placer.coarseness).place([view.original for view in placed.views], start).score
+        if score > placed.score + _CLEARLY_BETTER:
+            yield _OTHER_SIDE
+
+
 def likely_mistakes(
     placer: Placer, placed: Placed, agreements: Sequence[Agreement], numbers: Sequence[int]
 ) -> list[str]:
@@ -78,7 +98,7 @@ def likely_mistakes(
     views = [view.original for view in placed.views]
     worst = np.argsort([one.support for one in agreements])[:2].tolist()
     trials = {
-        "The bone may be of the other side: it fits better mirrored. Add or remove --mirror.": (
+        _OTHER_SIDE: (
             Placer(placer.prior.mirrored(), placer.coarseness),
             views,
         )

@@ -64,6 +64,8 @@ def fit_to_xrays(prior: Prior, views: Sequence[Radiograph], start: np.ndarray | 
                 reasons
             )
             progress("Looking for the cause", 1, 1)
+        elif not number:
+            reasons += diagnosis.doubts_of_side(placer, first, agreements)
         pose = model_pose(prior, state.poses[agreements[0].view.instant])
         instants.append(Instant(views[moment.numbers[0]].instant, pose, reasons=tuple(reasons)))
         outlines |= {n: _outline(one, state) for n, one in zip(moment.numbers, agreements, strict=True)}
