@@ -1,60 +1,52 @@
-"""Carry a label between the pairs of each cohort, beside NiftyReg if `reg_aladin` is on the PATH."""
+"""Carry a label between the pairs of each cohort, beside the peers that are installed."""
 
-import csv
-import shutil
-import subprocess
-from tempfile import TemporaryDirectory
-
-import nibabel
 import numpy as np
+import peers
+from scan_pairs import COHORTS, error, pairs_of
 
 import ossa
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.crossing import crossing_vertices
+from ossa.geometry.topology import Topology
 
 import judge
 from measuring import arguments, heading, print_peak_memory, row, timed
 
 
-def niftyreg(template, target, label):
-    """The carried surface, and the CPU time of the registration alone, at NiftyReg's usual settings."""
+def least_jacobian(result, label):
+    """At eight random points in each of the label's voxels."""
+    label = ossa.read_label(label)
+    voxels = np.repeat(np.argwhere(label.voxels), 8, axis=0)
+    voxels = voxels + np.random.default_rng(0).uniform(-0.5, 0.5, voxels.shape)
+    return result.warp.volume_change(voxels @ label.index_to_world[:3, :3].T + label.index_to_world[:3, 3]).min()
 
-    def run(*words):
-        subprocess.run(map(str, words), check=True, capture_output=True)
 
-    with TemporaryDirectory() as work:
-        both = ["-ref", template, "-flo", target, "-aff", f"{work}/a.txt", "-res", f"{work}/r.nii", "-omp", 1]
-        seconds = timed(run, "reg_aladin", *both)[1] + timed(run, "reg_f3d", *both, "-cpp", f"{work}/c.nii")[1]
-        run("reg_transform", "-ref", template, "-def", f"{work}/c.nii", f"{work}/d.nii")
-        field = nibabel.load(f"{work}/d.nii").get_fdata()[:, :, :, 0] * [-1, -1, 1]
-    surface, grid = judge.label_surface(label), ossa.read_volume(template).index_to_world
-    places = [ossa.Volume(field[..., axis], grid) for axis in range(3)]
-    index = np.clip(
-        surface.vertices @ places[0].world_to_index[:3, :3].T + places[0].world_to_index[:3, 3],
-        0,
-        np.array(field.shape[:3]) - 1,
-    )
-    inside = index @ grid[:3, :3].T + grid[:3, 3]
-    return ossa.Mesh(np.stack([one.at(inside) for one in places], axis=1), surface.faces), seconds
+def ours(pair, method):
+    result, seconds = timed(ossa.register, pair.template, pair.target, label=pair.label, method=method)
+    crossings = crossing_vertices(SurfaceIndex(result.mesh), Topology(result.mesh)).sum()
+    return error(result.mesh, pair.truth), seconds, result.trusted, least_jacobian(result, pair.label), crossings
+
+
+def theirs(pair, peer):
+    mesh, seconds = peers.carried(peer, pair[:2], pair.label)
+    return judge.score_label(mesh, pair.truth)["mean"], seconds
 
 
 def main():
-    data = arguments(__doc__).data
-    heading("Cohort", "Pairs", "Trusted", "ossa, mm", "CPU s", "NiftyReg, mm", "CPU s", "Ratio")
-    for name in ("cervical", "lumbar", "hippocampus"):
-        cohort, ours, theirs, trusted = data / "scans" / name, [], [], 0
-        for pair in csv.DictReader((cohort / "pairs.csv").read_text().splitlines()):
-            scans, labels = (
-                [cohort / kind / f"{one}.nii.gz" for one in pair.values()] for kind in ("images", "labels")
+    given = arguments(__doc__, peers={"nargs": "*", "default": peers.installed()})
+    ours(next(pairs_of(given.data, COHORTS[0])), "auto")  # warm
+    heading("Cohort", "Tool", "Mean, mm", "Worst", "CPU s", "Times ossa's", "Trusted", "Least Jacobian", "Crossed")
+    for cohort in COHORTS:
+        pairs, own_seconds = list(pairs_of(given.data, cohort)), None
+        for tool in ("auto", "nmi", *given.peers):
+            errors, seconds, *checks = np.array(
+                [(theirs if tool in peers.PEERS else ours)(one, tool) for one in pairs]
+            ).T
+            own_seconds = own_seconds or seconds.mean()
+            cells = (f"{checks[0].sum():.0f} of {len(pairs)}", checks[1].min(), int(checks[2].sum())) if checks else ()
+            row(
+                cohort, tool, errors.mean(), errors.max(), seconds.mean(), f"{seconds.mean() / own_seconds:.1f}", *cells
             )
-            if not ours:
-                ossa.register(*scans, label=labels[0])  # warm
-            result, seconds = timed(ossa.register, *scans, label=labels[0])
-            trusted += result.trusted
-            ours.append((judge.score_label(judge.surface(result.mesh), labels[1])["mean"], seconds))
-            if shutil.which("reg_aladin"):
-                mesh, seconds = niftyreg(*scans, labels[0])
-                theirs.append((judge.score_label(judge.surface(mesh), labels[1])["mean"], seconds))
-        mine, peer = np.mean(ours, axis=0), np.mean(theirs or [(np.nan, np.nan)], axis=0)
-        row(name, len(ours), trusted, *mine, *peer, f"{peer[1] / mine[1]:.0f}")
     print_peak_memory()
 
 

@@ -9,7 +9,19 @@ import sys
 from itertools import takewhile
 from pathlib import Path
 
-NAMES = ("registration", "building", "femurs", "spoiled", "real_xrays", "commands", "installing")
+NAMES = (
+    "registration",
+    "robustness",
+    "building",
+    "heitz",
+    "correspondence",
+    "chain",
+    "femurs",
+    "spoiled",
+    "real_xrays",
+    "commands",
+    "installing",
+)
 THREADS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS")
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
-from .api.building import build_model, mesh_label, register
+from .api.building import build_model, mesh_label, register, typical_scan
 from .api.demo import run_demo
 from .api.describing import describe
-from .api.fitting import fit_points, fit_xrays
-from .api.saving import save_build, save_fit, save_radiographs, save_registration, save_shapes
+from .api.evaluating import evaluate
+from .api.fitting import fit_points, fit_scan, fit_xrays
+from .api.saving import save_build, save_evaluation, save_fit, save_radiographs, save_registration, save_shapes
 from .api.shapes import compare, render, sample_shapes
 from .cohort.building import Build
+from .cohort.evaluation import Evaluation
 from .cohort.subjects import Subject
 from .datasets.phantom import femur_phantom
 from .errors import InputError
@@ -16,6 +18,7 @@ from .io.labels import read_label
 from .io.meshes import read_mesh, write_mesh
 from .io.models import load_model, save_model
 from .io.points import read_landmarks, read_points
+from .io.subject_table import SubjectNotes
 from .io.tables import read_pose
 from .io.views import read_views
 from .io.volumes import read_volume, write_volume
@@ -27,6 +30,7 @@ from .version import __version__
 __all__ = [
     "Build",
     "Camera",
+    "Evaluation",
     "Fit",
     "InputError",
     "Mesh",
@@ -34,13 +38,16 @@ __all__ = [
     "Registration",
     "ShapeModel",
     "Subject",
+    "SubjectNotes",
     "Volume",
     "__version__",
     "build_model",
     "compare",
     "describe",
+    "evaluate",
     "femur_phantom",
     "fit_points",
+    "fit_scan",
     "fit_xrays",
     "learn_model",
     "load_model",
@@ -57,11 +64,13 @@ __all__ = [
     "run_demo",
     "sample_shapes",
     "save_build",
+    "save_evaluation",
     "save_fit",
     "save_model",
     "save_radiographs",
     "save_registration",
     "save_shapes",
+    "typical_scan",
     "write_mesh",
     "write_volume",
 ]

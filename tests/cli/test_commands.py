@@ -52,6 +52,16 @@ def test_a_fit_writes_a_rigid_pose_and_each_vertex_s_uncertainty(demo):
     assert np.sqrt(np.mean(stored**2)) == pytest.approx(summary("fit")["uncertainty_rms"], rel=1e-4)
 
 
+def test_fit_a_scan_and_evaluate(demo):
+    point = ",".join(map(str, ossa.read_mesh("synthetic/left_out_truth.ply").centre))
+    assert run(f"fit model/model.h5 --scan synthetic/left_out.nii.gz --point {point} -o segmented") == 0
+    assert ossa.compare("segmented/mesh.ply", "segmented/label.nii.gz").a_to_b.mean < 0.4
+    assert ossa.compare("segmented/mesh.ply", "synthetic/left_out_truth.ply").a_to_b.mean < 0.4
+    assert run("evaluate model/model.h5 -o measured") == 0
+    assert len(summary("measured")["generalisation"]) == 12
+    assert "data:image/svg+xml" in Path("measured/report.html").read_text("utf-8")
+
+
 def test_register_mesh_and_compare(demo, capsys):
     label = "synthetic/subject01_label.nii.gz"
     assert run(f"register synthetic/scans/subject01.nii.gz synthetic/left_out.nii.gz --label {label} -o carried") == 0
@@ -99,10 +109,10 @@ def test_info_names_the_kind(demo, capsys, file, kind):
     ("line", "cause"),
     [
         ("info missing.nii", "missing.nii: there is no such file"),
-        ("fit model/model.h5 -o out", "either --xrays or --points"),
+        ("fit model/model.h5 -o out", "one of --xrays, --points and --scan"),
         ("fit fit/pose.txt --xrays xrays/views.json -o out", "pose.txt: it cannot be read as a shape model"),
         ("fit model/model.h5 --xrays xrays/views.json -o model", "results of `ossa build`"),
-        ("build synthetic/scans -o out", "Segment one scan"),
+        ("build synthetic/scans -o out", "Segment that one"),
         ("build fit/mesh.ply -o out", "at least two"),
         ("mesh synthetic/left_out.nii.gz -o out.ply", "looks like a scan"),
         ("mesh fit/mesh.ply -o out.xyz", "must end in"),

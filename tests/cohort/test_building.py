@@ -8,7 +8,7 @@ from ossa import InputError
 from ossa.geometry.transforms import MIRROR_X
 from ossa.io.sources import named_subjects
 
-from shapes import error_of, potato, random_pose
+from shapes import error_of, potato, random_pose, smooth_noise
 
 
 def test_one_label_gives_a_model_and_bad_scans_are_named_and_left_out(phantoms, tmp_path):
@@ -47,9 +47,18 @@ def test_copies_at_three_sizes_have_one_mode_or_none(remove_scale, modes, rng, t
     assert (model.mode_count, model.scale_removed) == (modes, remove_scale)
 
 
-def test_scans_without_a_label_are_refused(phantoms):
-    with pytest.raises(InputError, match="Segment one scan"):
-        ossa.build_model([phantom.scan for phantom in phantoms[:2]])
+def test_without_a_label_a_typical_scan_is_named_as_the_one_to_segment(phantoms, rng):
+    noise = ossa.Volume(smooth_noise(rng, phantoms[0].scan.shape), phantoms[0].scan.index_to_world)
+    scans = [noise, ossa.Volume(np.zeros((9, 9, 9)), np.eye(4)), *(phantom.scan for phantom in phantoms[:4])]
+    with pytest.raises(InputError, match=r"most typical is subject[3-6]\. Segment that one"):
+        ossa.build_model(scans)
+    assert ossa.typical_scan(scans) in scans[2:]
+
+
+def test_a_cohort_of_meshes_depends_little_on_its_template(rng):
+    meshes = [potato(rng).transformed(random_pose(rng)) for _ in range(6)]
+    first, second = (ossa.build_model(meshes, template=one, vertices=1500).model for one in meshes[:2])
+    assert first.variances[:3] == pytest.approx(second.variances[:3], rel=0.1)
 
 
 def test_inputs_with_one_name_are_kept_apart(tmp_path):

@@ -10,7 +10,7 @@ from PIL import Image
 import ossa
 from ossa.geometry.topology import Topology
 from ossa.geometry.transforms import apply
-from ossa.registration.untangling import folded_faces
+from ossa.geometry.untangling import folded_faces
 
 
 @pytest.mark.parametrize(("cohort", "limit"), [("cervical", 0.50), ("lumbar", 0.87), ("hippocampus", 0.82)])

@@ -8,19 +8,23 @@ from scipy.interpolate import BSpline
 
 from ossa import Volume
 from ossa.geometry.transforms import affine, apply
-from ossa.registration.affine import AffineCost
-from ossa.registration.bspline import GridSpline, Lattice, subdivided
-from ossa.registration.deformable import DeformationCost
+from ossa.registration.appearance import Appearance
+from ossa.registration.boundary.network import Network
 from ossa.registration.descent import minimise
-from ossa.registration.interpolation import sample
-from ossa.registration.mutual_information import BINS, MutualInformation
-from ossa.registration.penalty import deformation_penalty
+from ossa.registration.finding.affine import AffineCost
+from ossa.registration.finding.scoring import CLASS_SIZE, CLASSES, scores_at
 from ossa.registration.scan_template import ScanTemplate
-from ossa.registration.warp import Warp
+from ossa.registration.similarity.interpolation import sample
+from ossa.registration.similarity.local_correlation import LocalCorrelation
+from ossa.registration.similarity.mutual_information import BINS, MutualInformation
+from ossa.registration.warping.bspline import GridSpline, Lattice, subdivided
+from ossa.registration.warping.deformable import DeformationCost
+from ossa.registration.warping.penalty import deformation_penalty
+from ossa.registration.warping.warp import Warp
 
 from shapes import ball, seeds, slope, smooth_noise
 
-LATTICE = Lattice.covering(np.zeros(3), np.array([9.0, 7, 8]), 3.0)
+LATTICE = Lattice.covering(np.array([[0, 0, 0], [9.0, 7, 8]]), 3.0)
 
 
 def cubic(offsets):
@@ -97,16 +101,18 @@ def test_penalty(seed):
     assert np.vdot(gradient, direction) == pytest.approx(slope(plain_penalty, coefficients, direction, 1e-5), abs=0.02)
 
 
-@pytest.mark.parametrize("stage", ["affine", "deformable"])
+@pytest.mark.parametrize("stage", ["affine", "plain", "local"])
 def test_whole_costs_agree_with_finite_differences(stage, rng):
     scan = Volume(smooth_noise(rng, (50, 50, 50), 3), affine(np.array([[0, 1.1, 0], [-1, 0, 0.1], [0, 0, 1]])))
-    template = ScanTemplate.of(scan, ball(12).transformed(affine(shift=scan.centre)))
+    template = ScanTemplate.of(Appearance.of(scan, ball(12).transformed(affine(shift=scan.centre))))
+    level = template.levels[0]
     if stage == "affine":
-        cost = AffineCost(template.levels[0], scan, 0.1)
-        place = cost.shifted(np.ones(3)) + rng.normal(0, 0.5, (3, 4))
+        cost = AffineCost(level.points, level.values, scan, 0.1)
+        place = np.c_[1.1 * cost.radius * np.eye(3), cost.centre + 1] + rng.normal(0, 0.5, (3, 4))
     else:
         place = rng.normal(0, 1, (*template.lattice.shape, 3)).astype(np.float32)
-        cost = DeformationCost(template.levels[0], scan, Warp(affine(shift=np.ones(3)), template.lattice, place))
+        start = Warp(affine(shift=np.ones(3)), template.lattice, place)
+        cost = DeformationCost(level, scan, start, local=stage == "local", sliding=stage == "local")
     gradient = cost(place)[1]
     direction = gradient / np.abs(gradient).max()
     assert slope(lambda at: cost(at)[0], place, direction, 0.02) == pytest.approx(
@@ -127,3 +133,58 @@ def test_volume_change_is_the_jacobian_and_unfolding_makes_it_positive(rng):
     expected = np.linalg.det(np.stack([slope(warp, points, axis, 1e-5) for axis in np.eye(3)], -1))
     assert warp.volume_change(points) == pytest.approx(expected, abs=1e-4)
     assert expected.min() < 0 < warp.unfolded(points).volume_change(points).min()
+
+
+def test_a_gentle_warp_is_undone(rng):
+    warp = Warp(affine(np.diag([1.2, 1, -0.9]), np.ones(3)), LATTICE, rng.normal(0, 0.5, (*LATTICE.shape, 3)))
+    points = rng.uniform(1, 6, (50, 3))
+    assert warp.undone(warp(points)) == pytest.approx(points, abs=0.01)
+
+
+@given(seeds)
+def test_local_correlation(seed):
+    rng = np.random.default_rng(seed)
+    chosen = rng.random((10, 8, 9)) < 0.7
+    points = np.argwhere(chosen) * 1.0
+    (template, noise, weights), direction = rng.random((3, len(points))), rng.normal(size=len(points))
+    units = np.eye(np.prod(LATTICE.shape)).T.reshape(*LATTICE.shape, -1)
+    windows = plain_spline(units, points).T * weights
+    windows = windows[windows.sum(1) > 1e-3 * windows.sum(1).max()]
+    shares, windows = windows.sum(1) / windows.sum(), windows / windows.sum(1, keepdims=True)
+
+    def plain(target):
+        own, other, both = (windows @ (a * b) - (windows @ a) * (windows @ b) for a, b in pairs_of(template, target))
+        floor = 0.02 * shares @ own
+        return 1 - shares @ (both / np.sqrt((own + floor) * (other + floor)))
+
+    def pairs_of(a, b):
+        return (a, a), (b, b), (a, b)
+
+    spline = GridSpline(LATTICE, [np.arange(n) for n in chosen.shape], chosen)
+    cost, derivative = LocalCorrelation(template.astype("f"), weights, spline)((template + noise).astype("f"))
+    assert cost == pytest.approx(plain(template + noise), abs=1e-4)
+    assert derivative @ direction == pytest.approx(slope(plain, template + noise, direction, 1e-6), abs=1e-3)
+
+
+def test_the_search_s_scores(rng):
+    image, brightness = smooth_noise(rng, (20, 21, 22), 1), np.array([-1.0, -1, 1, 1])
+    places, cells = rng.integers(5, 15, (70, 3)), rng.integers(-4, 5, (3, CLASSES * CLASS_SIZE, 3))
+    seen = image[tuple(np.moveaxis(cells[:, None] + places[:, None], -1, 0))].astype(float)
+    means, spread = seen.reshape(3, 70, CLASSES, -1).mean(-1), np.sqrt(seen.var(-1) + 1e-3)
+    expected = np.array([means @ brightness / CLASSES, means.std(-1)]) / spread
+    assert scores_at(image, places, cells, brightness, pooled=False) == pytest.approx(expected, abs=1e-3)
+    assert scores_at(image, places, cells, brightness, pooled=True)[:, 0] == pytest.approx(expected.max(1), abs=1e-3)
+
+
+def test_the_network_s_gradients_and_that_it_learns(rng):
+    inputs = rng.normal(size=(2000, 2)).astype(np.float32)
+    wanted = np.eye(2, dtype=np.float32)[(inputs.prod(1) > 0).astype(int)]
+    layers = [layer.astype(float) for layer in Network.trained(inputs, wanted, rng).layers]
+    assert np.mean(Network(layers)(inputs).argmax(1) == wanted.argmax(1)) > 0.97
+    direction, other = rng.normal(size=layers[0].shape), wanted[:, ::-1]
+
+    def entropy(first):
+        return -np.mean(np.sum(other * np.log(Network([first, *layers[1:]])(inputs)), axis=1))
+
+    gradient = Network(layers).gradients(inputs, other)[0]
+    assert np.vdot(gradient, direction) == pytest.approx(slope(entropy, layers[0], direction, 1e-7), rel=1e-3)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numba
 import numpy as np
 import pytest
@@ -5,14 +7,14 @@ import SimpleITK as sitk
 
 import ossa
 from ossa import InputError, Volume
-from ossa.geometry.transforms import affine
+from ossa.geometry.transforms import MIRROR_X, affine, apply
 
-from shapes import error_of, smooth_noise
+from shapes import error_of, random_pose, smooth_noise
 
 
 @pytest.fixture(scope="module")
 def carry(phantoms):
-    return lambda target: ossa.register(phantoms[0].scan, target, label=phantoms[0].label, vertices=2000)
+    return partial(ossa.register, phantoms[0].scan, label=phantoms[0].label, vertices=2000)
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +93,83 @@ def test_a_bone_amid_much_air_is_found_and_trusted(phantoms):
     result = ossa.register(padded(phantoms[0].scan, -1000), padded(phantoms[1].scan, -1000), label=phantoms[0].label)
     assert result.trusted
     assert error_of(result.mesh, phantoms[1].surface) < 0.6
+
+
+def test_the_default_beats_the_plain_method_which_only_warps(carry, plain, phantoms):
+    heitz, template = carry(phantoms[1].scan, method="nmi"), ossa.mesh_label(phantoms[0].label, vertices=2000)
+    assert heitz.mesh.vertices == pytest.approx(heitz.warp(template.vertices))
+    assert error_of(plain.mesh, phantoms[1].surface) < 0.8 * error_of(heitz.mesh, phantoms[1].surface)
+
+
+def test_the_warp_folds_nowhere_in_the_label(plain, phantoms):
+    inside = apply(phantoms[0].label.index_to_world, np.argwhere(phantoms[0].label.voxels))
+    assert plain.warp.volume_change(inside).min() > 0
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_any_orientation_and_either_side_is_found(mirrored, carry, phantoms, rng):
+    move = random_pose(rng) @ (MIRROR_X if mirrored else np.eye(4))
+    result = carry(Volume(phantoms[1].scan.voxels, move @ phantoms[1].scan.index_to_world))
+    assert (result.trusted, result.mirrored) == (True, mirrored)
+    assert result.mesh.volume > 0
+    assert error_of(result.mesh.transformed(np.linalg.inv(move)), phantoms[1].surface) < 0.5
+
+
+CONTRASTS = {
+    "inverted": lambda voxels: -voxels,
+    "folded": lambda voxels: np.abs(voxels - 500),
+    "biased": lambda voxels: (voxels + 1000) * np.geomspace(0.6, 1.6, len(voxels))[:, None, None],
+}
+
+
+@pytest.mark.parametrize("change", CONTRASTS)
+def test_another_contrast_or_a_bias_field_costs_little(change, carry, plain, phantoms):
+    result = carry(Volume(CONTRASTS[change](phantoms[1].scan.voxels), phantoms[1].scan.index_to_world))
+    assert result.trusted
+    assert error_of(result.mesh, phantoms[1].surface) < error_of(plain.mesh, phantoms[1].surface) + 0.15
+
+
+def test_a_neighbour_that_lies_otherwise_does_not_drag_the_bone():
+    places = np.moveaxis(np.indices((64, 56, 56)), 0, -1) - [24.0, 28, 28]
+
+    def scan_with(shift):
+        depths = [(1 - np.linalg.norm((places - at) / [12, 18, 15], axis=-1)) * 12 for at in (0, shift)]
+        bones = sum(900 * np.clip(depth + 0.5, 0, 1) - 600 * np.clip(depth - 1.5, 0, 1) for depth in depths)
+        return Volume(bones + np.random.default_rng(0).normal(0, 20, bones.shape), np.eye(4)), depths[0] > 0
+
+    (template, inside), (target, _) = scan_with([26, 0, 0]), scan_with([26, 7, 3])
+    label = Volume(inside.astype(np.uint8), np.eye(4))
+    result = ossa.register(template, target, label=label, point=[24, 28, 28], mirror=False)
+    assert np.linalg.norm(result.mesh.vertices - ossa.mesh_label(label).vertices, axis=1).mean() < 0.7
+
+
+@pytest.fixture(scope="module")
+def twins(phantoms):
+    """One scan with two right femurs, and the second one's surface."""
+    first, second = phantoms[1], phantoms[2]
+    scan = Volume(np.concatenate([first.scan.voxels, second.scan.voxels], axis=1), first.scan.index_to_world)
+    return scan, second.surface.transformed(
+        scan.index_to_world @ affine(shift=[0, first.scan.shape[1], 0]) @ second.scan.world_to_index
+    )
+
+
+def test_of_two_like_bones_a_point_picks_one_and_without_it_neither_is_trusted(carry, twins):
+    scan, surface = twins
+    assert "Another place" in carry(scan).reasons[0]
+    picked = carry(scan, point=surface.centre + 5)
+    assert picked.trusted
+    assert error_of(picked.mesh, surface) < 0.5
+
+
+def test_a_point_that_is_outside_the_scan_or_far_from_the_bone_is_named(carry, phantoms):
+    scan = phantoms[1].scan
+    with pytest.raises(InputError, match="LPS mm, not RAS"):
+        carry(scan, point=scan.centre + 500)
+    assert not carry(scan, point=apply(scan.index_to_world, np.array([5, 5, 5]))).trusted
+
+
+@pytest.mark.parametrize("blanked", [False, True])
+def test_half_a_bone_is_not_trusted(blanked, carry, phantoms):
+    scan = phantoms[1].scan
+    half = Volume(scan.voxels * (np.arange(scan.shape[1]) < 40)[:, None], scan.index_to_world)
+    assert not carry(half if blanked else scan.cropped(np.s_[:, :40, :])).trusted

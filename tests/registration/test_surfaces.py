@@ -4,8 +4,8 @@ import pytest
 import ossa
 from ossa.geometry.polydata import clipped
 from ossa.geometry.transforms import MIRROR_X, apply, rms
-from ossa.registration.surfaces import SurfaceTemplate, match_surface
-from ossa.registration.untangling import folded_faces, untangled
+from ossa.geometry.untangling import folded_faces, untangled
+from ossa.registration.surfaces.matching import SurfaceTemplate, match_surface
 from ossa.template.remeshing import remeshed
 
 from shapes import ball, potato, random_pose, ring

@@ -1,16 +1,21 @@
 """From labels, scans and meshes to surfaces and models."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Literal, get_args
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ossa.cohort.building import Build, carry_to_scans, match_to_surfaces, modelled
-from ossa.cohort.subjects import bone_surface
+from ossa.cohort.building import Build, modelled
+from ossa.cohort.from_scans import carry_to_scans
+from ossa.cohort.from_surfaces import bone_surface, match_to_surfaces
+from ossa.cohort.members import members_of
 from ossa.cohort.typical import most_typical
+from ossa.cohort.typical_scan import most_typical_scan
+from ossa.cohort.workers import hired
 from ossa.compiled import serial_blas
 from ossa.errors import InputError, blaming
 from ossa.geometry.cleaning import cleaned
@@ -20,14 +25,15 @@ from ossa.geometry.transforms import unit
 from ossa.io.files import FilePath
 from ossa.io.labels import Segment, label_values
 from ossa.io.points import read_landmarks
-from ossa.io.sources import Source, as_scan, as_surface, describe_source, is_mesh, named_subjects, same_source
+from ossa.io.sources import Source, as_scan, as_surface, describe_source, is_mesh, named_subjects
+from ossa.io.subject_table import SubjectNotes, read_subject_table
 from ossa.model.landmarks import tied_to
 from ossa.progress import Progress, silent
-from ossa.registration.scan_template import ScanTemplate
+from ossa.registration.appearance import Appearance
+from ossa.registration.finding.hint import Hint, checked_point
+from ossa.registration.scan_template import Method, ScanTemplate
 from ossa.registration.scans import Registration, register_scan
 from ossa.template.remeshing import remeshed
-
-Method = Literal["auto", "nmi"]
 
 
 @serial_blas
@@ -56,14 +62,21 @@ def register(
     label: Source,
     segment: Segment = None,
     vertices: int | None = None,
+    point: ArrayLike | None = None,
+    mirror: bool | None = None,
     method: Method = "auto",
 ) -> Registration:
-    """Carry the label, or mesh, of one scan to another."""
+    """Carry the label, or mesh, of one scan to another.
+
+    `point`, in the target's bone or near its centre, tells it from its neighbours. `mirror` says whether it is of
+    the other side than the template's; by default that is found.
+    """
     _check_method(method)
+    hint = Hint(checked_point(point), mirror)
     mesh = mesh_label(label, segment=segment, vertices=vertices)
-    prepared = _scan_template(template, mesh)
+    prepared = _scan_template(template, mesh, method)
     with blaming(describe_source(target)):
-        return register_scan(prepared, as_scan(target))
+        return register_scan(prepared, as_scan(target), hint)
 
 
 @serial_blas
@@ -73,9 +86,11 @@ def build_model(
     template: Source | None = None,
     label: Source | None = None,
     segment: Segment = None,
+    subjects: FilePath | Mapping[str, SubjectNotes] | None = None,
     landmarks: FilePath | Mapping[str, ArrayLike] | None = None,
     vertices: int | None = None,
     remove_scale: bool = False,
+    appearance: bool = True,
     method: Method = "auto",
     jobs: int | None = None,
     progress: Progress = silent,
@@ -84,7 +99,8 @@ def build_model(
 
     `inputs` are files, folders of them, or objects. They alone are the subjects: list the template among
     them to have it in the model. Without a template, the most typical surface serves. `landmarks` are
-    named points on or in the template, which every mesh of the model then carries.
+    named points on or in the template, which every mesh of the model then carries. `subjects` is what
+    you know of each. Without `appearance` the model holds no image content, and cannot segment a scan.
     """
     _check_method(method)
     sources = named_subjects(inputs, leave_out=label)
@@ -95,37 +111,53 @@ def build_model(
     if landmarks is not None and template is None:
         raise InputError("landmarks need their template. Name the one that they were placed on with --template.")
     marks = landmarks if isinstance(landmarks, Mapping) else read_landmarks(landmarks) if landmarks else {}
-    name = next((name for name, source in sources.items() if same_source(source, template)), None)
-    if template is not None and label is not None:
-        mesh = remeshed(bone_surface(label, segment), vertices)
-        match_all = partial(carry_to_scans, sources, _scan_template(template, mesh), name)
-    else:
-        _refuse_scans(next(iter(sources.values())) if template is None else template)
-        if template is None:
-            name = most_typical(sources, segment, progress)
-            template = sources[name]
-        mesh = remeshed(bone_surface(template, segment), vertices)
-        match_all = partial(match_to_surfaces, sources, mesh, segment)
-    ties = {mark: tied_to(mesh, point, mark) for mark, point in marks.items()}
-    build = modelled(match_all(jobs, progress), mesh, name, remove_scale=remove_scale)
-    return replace(build, model=replace(build.model, landmarks=ties))
+    table = read_subject_table(subjects) if isinstance(subjects, str | os.PathLike) else subjects or {}
+    if label is None:
+        _refuse_scans(sources, template, progress)
+        template = sources[most_typical(sources, segment, progress)] if template is None else template
+    assert template is not None
+    members = members_of(sources, table, Path(template) if isinstance(template, str) else template)
+    mesh = remeshed(bone_surface(template if label is None else label, segment), vertices)
+    ties, mean = {mark: tied_to(mesh, point, mark) for mark, point in marks.items()}, None
+    with hired(jobs, len(members), progress) as workers:
+        if label is None:
+            found = match_to_surfaces(members, mesh, segment, workers)
+        else:
+            found, mean = carry_to_scans(members, _scan_template(template, mesh, method), segment, workers)
+    build = modelled(members, found, mesh, remove_scale=remove_scale)
+    return replace(build, model=replace(build.model, landmarks=ties, appearance=mean if appearance else None))
 
 
-def _scan_template(source: Source, mesh: Mesh) -> ScanTemplate:
+@serial_blas
+def typical_scan(inputs: Iterable[Source] | FilePath, *, progress: Progress = silent) -> Source:
+    """The scan that is most like the others, and so the one to segment."""
+    sources = named_subjects(inputs)
+    return sources[most_typical_scan(sources, progress)]
+
+
+def _scan_template(source: Source, mesh: Mesh, method: Method) -> ScanTemplate:
     with blaming(describe_source(source)):
-        return ScanTemplate.of(as_scan(source), mesh)
+        return ScanTemplate.of(Appearance.of(as_scan(source), mesh), method)
 
 
-def _refuse_scans(source: Source) -> None:
-    try:
-        is_scan = not is_mesh(source) and label_values(as_scan(source)) is None
-    except InputError:
-        return  # an unreadable subject is reported with the others
-    if is_scan:
+def _refuse_scans(sources: Mapping[str, Source], template: Source | None, progress: Progress) -> None:
+    if template is not None and _is_scan(template):
+        raise InputError(f"{describe_source(template)}: it is a scan, not a label. Give its label with --label.")
+    # A blank or unreadable first input is reported with the others.
+    if template is None and any(map(_is_scan, list(sources.values())[:2])):
+        name = most_typical_scan(sources, progress)
+        where = f" ({sources[name]})" if isinstance(sources[name], Path) else ""
         raise InputError(
-            f"{describe_source(source)}: it is a scan, not a label. Segment one scan, and give it with "
-            "--template and its label with --label."
+            f"these are scans, and none has a label yet. The most typical is {name}{where}. Segment that one, and "
+            "give it with --template and its label with --label."
         )
+
+
+def _is_scan(source: Source) -> bool:
+    try:
+        return not is_mesh(source) and label_values(as_scan(source)) is None
+    except InputError:
+        return False
 
 
 def _check_method(method: str) -> None:

@@ -13,19 +13,21 @@ from ossa.errors import blaming
 from ossa.fitting.points import fit_to_points
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import Fit
+from ossa.fitting.scan import fit_to_scan, scan_template_of
 from ossa.fitting.xrays import fit_to_xrays
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.mesh import Mesh
-from ossa.geometry.transforms import apply, checked_rigid
+from ossa.geometry.transforms import MIRROR_X, apply, checked_rigid
 from ossa.io.files import FilePath
 from ossa.io.meshes import read_mesh
 from ossa.io.models import load_model
 from ossa.io.points import read_points
-from ossa.io.sources import is_mesh
+from ossa.io.sources import Source, as_scan, describe_source, is_mesh
 from ossa.io.tables import read_pose
 from ossa.io.views import read_views
 from ossa.model.shape_model import ShapeModel
 from ossa.progress import Progress, silent
+from ossa.registration.finding.hint import Hint, checked_point
 
 Model = ShapeModel | Mesh | FilePath
 Start = ArrayLike | FilePath | None
@@ -55,17 +57,52 @@ def fit_points(model: Model, points: ArrayLike | FilePath, *, start: Start = Non
 
 
 @serial_blas
+def fit_scan(
+    model: ShapeModel | FilePath,
+    scan: Source,
+    *,
+    point: ArrayLike | None = None,
+    start: Start = None,
+    mirror: bool = False,
+) -> Fit:
+    """Segment a scan with a model that was built from scans.
+
+    `point`, in the bone or near its centre, tells it from its neighbours. Without `mirror` or `start`, the side is
+    found, and `Fit.mirrored` gives it.
+    """
+    with blaming("the model given" if isinstance(model, ShapeModel) else model):
+        model = model if isinstance(model, ShapeModel) else load_model(model)
+        template = scan_template_of(model)
+    pose = _pose(start)
+    hint = Hint(
+        checked_point(point),
+        mirror if mirror or pose is not None else None,
+        start=pose @ MIRROR_X if mirror and pose is not None else pose,
+    )
+    with blaming(describe_source(scan)):
+        return _with_model(fit_to_scan(model, template, as_scan(scan), hint), model)
+
+
+@serial_blas
 def _fitted(model: Model, start: Start, mirror: bool, evidence: object, fit_to: Callable[..., Fit]) -> Fit:
-    if start is not None:
-        start = read_pose(start) if isinstance(start, str | os.PathLike) else checked_rigid(np.asarray(start))
+    pose = _pose(start)
     if not isinstance(model, ShapeModel | Mesh):
         model = read_mesh(model) if is_mesh(model) else load_model(model)
     prior = Prior.rigid(model) if isinstance(model, Mesh) else Prior.of(model)
     with blaming(evidence if isinstance(evidence, str | os.PathLike) else "the evidence"):
-        fit = fit_to(prior.mirrored() if mirror else prior, start=start)
-    if isinstance(model, Mesh):
-        return fit
-    model = model.mirrored() if mirror else model
+        fit = replace(fit_to(prior.mirrored() if mirror else prior, start=pose), mirrored=mirror)
+    return fit if isinstance(model, Mesh) else _with_model(fit, model)
+
+
+def _pose(start: Start) -> np.ndarray | None:
+    if start is None:
+        return None
+    return read_pose(start) if isinstance(start, str | os.PathLike) else checked_rigid(np.asarray(start))
+
+
+def _with_model(fit: Fit, model: ShapeModel) -> Fit:
+    """The fit with its landmarks and coefficients."""
+    model = model.mirrored() if fit.mirrored else model
     marks = model.landmarks_on(fit.shape)
     instants = [
         replace(one, landmarks={name: apply(one.pose, at) for name, at in marks.items()}) for one in fit.instants

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ossa.cohort.building import Build
+from ossa.cohort.evaluation import Evaluation
 from ossa.fitting.result import Fit
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.mesh import Mesh
@@ -24,6 +25,7 @@ from ossa.io.views import write_views
 from ossa.io.volumes import write_volume
 from ossa.registration.scans import Registration
 from ossa.report import reports
+from ossa.report.evaluation import charts, evaluation_report, modes_figure
 from ossa.verdict import Judged
 from ossa.version import __version__
 
@@ -31,6 +33,7 @@ _FIXED_FILES = {
     "build": ("model.h5", "scores.csv"),
     "register": ("mesh.ply", "label.nii.gz", "transform.tfm"),
     "fit": ("mesh.ply", "pose.txt"),
+    "evaluate": ("modes.csv",),
     "render": ("views.json",),
     "sample": ("mean.ply",),
 }
@@ -58,7 +61,10 @@ def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run 
         "modes": model.mode_count,
         "variance_shares": model.variance_shares.tolist(),
         "subjects": [
-            {key: getattr(one, key) for key in ("name", "trusted", "reasons", "mirrored", "agreement", "gap")}
+            {
+                key: getattr(one, key)
+                for key in ("name", "trusted", "reasons", "in_model", "mirrored", "agreement", "gap")
+            }
             for one in build.subjects
         ],
     }
@@ -67,7 +73,7 @@ def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run 
         meshes = [(one, one.mesh) for one in build.subjects if one.mesh is not None]
         for one, mesh in meshes:
             write_mesh(mesh, out / "meshes" / f"{one.name}.ply")
-        scores = [(one.name, *model.coefficients(mesh)) for one, mesh in meshes if one.trusted]
+        scores = [(one.name, *model.coefficients(mesh)) for one, mesh in meshes if one.in_model]
         write_table(["subject", *(f"mode{n + 1}" for n in range(model.mode_count))], scores, out / "scores.csv")
         if model.landmarks:
             marks = [(one.name, name, *at) for one, mesh in meshes for name, at in model.landmarks_on(mesh).items()]
@@ -79,19 +85,41 @@ def save_registration(
 ) -> None:
     """Write `mesh.ply`, `label.nii.gz`, `transform.tfm`, `summary.json` and `report.html`."""
     page = reports.registration_report(registration) if report else None
-    with _saving(folder, "register", registration, {"agreement": registration.agreement}, run, page) as out:
+    facts = {"agreement": registration.agreement, "mirrored": registration.mirrored}
+    with _saving(folder, "register", registration, facts, run, page) as out:
         write_mesh(registration.mesh, out / "mesh.ply")
         write_volume(registration.label, out / "label.nii.gz")
         write_transform(registration.warp, out / "transform.tfm")
 
 
 def save_fit(fit: Fit, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
-    """Write `mesh.ply`, `pose.txt`, `summary.json`, `report.html` and, for instants or landmarks, `poses.csv`."""
+    """Write `mesh.ply`, `pose.txt`, `summary.json`, `report.html`; `label.nii.gz` for a scan; and
+    `poses.csv` for instants or landmarks."""
     with _saving(folder, "fit", fit, _fit_facts(fit), run, reports.fit_report(fit) if report else None) as out:
         write_mesh(fit.mesh, out / "mesh.ply", vertex_values={"uncertainty": fit.uncertainty})
         write_pose(fit.pose, out / "pose.txt")
+        if label := fit.label:
+            write_volume(label, out / "label.nii.gz")
         if len(fit.instants) > 1 or fit.landmarks:
             write_table(*_pose_table(fit), out / "poses.csv")
+
+
+def save_evaluation(evaluation: Evaluation, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
+    """Write `modes.csv`, `figures/`, `summary.json`, `report.html` and, with a truth, `errors.csv`."""
+    curves, errors, figures = evaluation.curves, evaluation.errors, charts(evaluation)
+    facts = {name: values.tolist() for name, values in curves.items()} | {"errors": [asdict(one) for one in errors]}
+    page = evaluation_report(evaluation, figures) if report else None
+    with _saving(folder, "evaluate", evaluation, facts, run, page) as out:
+        rows: Any = zip(range(len(curves["cumulative_variance"])), *curves.values(), strict=True)
+        write_table(["modes", *curves], rows, out / "modes.csv")
+        if errors:
+            rows = [(one.name, str(one.in_model).lower(), *astuple(one)[2:]) for one in errors]
+            write_table(["subject", *list(asdict(errors[0]))[1:]], rows, out / "errors.csv")
+        (out / "figures").mkdir()
+        for name, svg in figures.items():
+            (out / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
+        if picture := modes_figure(evaluation.model):
+            picture.save(out / "figures" / "modes.png")
 
 
 def save_radiographs(
@@ -123,8 +151,9 @@ def _fit_facts(fit: Fit) -> dict[str, Any]:
         }
         for one in fit.outlines
     ]
-    facts = {"uncertainty_rms": rms(fit.uncertainty), "coefficients": fit.coefficients.tolist()}
-    return facts | ({"views": views} if views else {"wild_points": fit.wild_points.tolist()})
+    facts: dict[str, Any] = {"uncertainty_rms": rms(fit.uncertainty), "coefficients": fit.coefficients.tolist()}
+    facts |= {"mirrored": fit.mirrored} | ({"views": views} if views else {})
+    return facts if fit.points is None else facts | {"wild_points": fit.wild_points.tolist()}
 
 
 def _pose_table(fit: Fit) -> tuple[list[str], list[list[Any]]]:

@@ -2,13 +2,14 @@
 
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import ossa
 from ossa.cli.console import finish, say, showing_progress
-from ossa.cli.options import Folder, Method, Report, Segment, Vertices, numbers
+from ossa.cli.options import Folder, Method, Point, Report, Segment, Vertices, numbers
 
 
 def build(
@@ -16,10 +17,15 @@ def build(
     output: Folder,
     template: Annotated[Path | None, Option(help="The scan that is labelled; or the surface to match to.")] = None,
     label: Annotated[Path | None, Option(help="The template scan's label, or its surface as a mesh.")] = None,
+    subjects: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="A CSV with the columns subject and any of alias, side, x, y, z, label, include."),
+    ] = None,
     landmarks: Annotated[Path | None, Option(help="Named points on the template, for every mesh to carry.")] = None,
     segment: Segment = None,
     vertices: Vertices = None,
     remove_scale: Annotated[bool, Option("--remove-scale/--keep-scale", help="Model shape without size.")] = False,
+    appearance: Annotated[bool, Option(help="Keep the scans' mean image in the model, for fit --scan.")] = True,
     method: Method = "auto",
     jobs: Annotated[int | None, Option(help="Worker processes. By default, as many as pay.")] = None,
     report: Report = True,
@@ -30,8 +36,8 @@ def build(
 
     output_folder(output, "build", report=report)
     options: dict[str, Any] = {"segment": segment, "vertices": vertices, "remove_scale": remove_scale}
-    options |= {"method": method, "jobs": jobs}
-    files: dict[str, Any] = {"template": template, "label": label, "landmarks": landmarks}
+    options |= {"appearance": appearance, "method": method, "jobs": jobs}
+    files: dict[str, Any] = {"template": template, "label": label, "subjects": subjects, "landmarks": landmarks}
     with showing_progress() as progress:
         compute = partial(ossa.build_model, inputs, progress=progress, **files, **options)
         result, seconds = timed(compute, needs=REMESHING)
@@ -43,6 +49,28 @@ def build(
     finish(result, output, report=report)
 
 
+def evaluate(
+    model: Annotated[Path, Argument(help="A model.h5, in the folder of its build.")],
+    output: Folder,
+    truth: Annotated[Path | None, Option(metavar="DIR", help="True labels or meshes, named as the subjects.")] = None,
+    segment: Segment = None,
+    report: Report = True,
+) -> None:
+    """Measure a model's compactness, generalisation and specificity, and its subjects' errors."""
+    from ossa.api.saving import Run, output_folder
+    from ossa.api.timing import timed
+
+    output_folder(output, "evaluate", report=report)
+    result, seconds = timed(partial(ossa.evaluate, model, truth=truth, segment=segment))
+    run = Run({"model": model, "truth": truth}, {"segment": segment}, seconds)
+    ossa.save_evaluation(result, output, report=report, run=run)
+    if result.quality is None:
+        say("Only compactness was measured: the rest needs the meshes that build leaves beside the model.")
+    if errors := result.errors:
+        say(f"Mean distance to the truth, over {len(errors)} subjects: {fmean(one.mean for one in errors):.2f} mm.")
+    say(f"Open {output / 'report.html'}" if report else f"Wrote {output}")
+
+
 def register(
     template: Annotated[Path, Argument(help="The scan that is labelled.")],
     target: Annotated[Path, Argument(help="The scan to carry the label to.")],
@@ -50,6 +78,13 @@ def register(
     output: Folder,
     segment: Segment = None,
     vertices: Vertices = None,
+    point: Point = None,
+    mirror: Annotated[
+        bool | None,
+        Option(
+            "--mirror/--no-mirror", help="The bone is of the other side, or of the same. By default, ossa finds out."
+        ),
+    ] = None,
     method: Method = "auto",
     report: Report = True,
 ) -> None:
@@ -59,10 +94,13 @@ def register(
 
     output_folder(output, "register", report=report)
     options: dict[str, Any] = {"segment": segment, "vertices": vertices, "method": method}
+    options |= {"point": numbers(point, "--point"), "mirror": mirror}
     compute = partial(ossa.register, template, target, label=label, **options)
     result, seconds = timed(compute, needs=(*REMESHING, "nibabel"))
     run = Run({"template": template, "target": target, "label": label}, options, seconds)
     ossa.save_registration(result, output, report=report, run=run)
+    if result.mirrored:
+        say("The bone is of the other side than the template's, so the transform reflects.")
     finish(result, output, report=report)
 
 

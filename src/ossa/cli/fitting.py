@@ -2,13 +2,13 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import ossa
 from ossa.cli.console import finish, say, showing_progress
-from ossa.cli.options import Folder, Report
+from ossa.cli.options import Folder, Point, Report, numbers
 from ossa.errors import InputError
 from ossa.verdict import Judged
 
@@ -18,6 +18,8 @@ def fit(
     output: Folder,
     xrays: Annotated[Path | None, Option(metavar="VIEWS.json", help="Calibrated X-rays.")] = None,
     points: Annotated[Path | None, Option(help="A table of points on the bone, in LPS mm.")] = None,
+    scan: Annotated[Path | None, Option(help="A scan to segment. The model must be built from scans.")] = None,
+    point: Point = None,
     start: Annotated[
         Path | None,
         Option(metavar="POSE.txt", help="A rough 4x4 pose, model to world. Without it, ossa searches."),
@@ -25,18 +27,26 @@ def fit(
     mirror: Annotated[bool, Option("--mirror", help="The bone is of the other side than the model.")] = False,
     report: Report = True,
 ) -> None:
-    """Recover a bone from X-rays or points."""
+    """Recover a bone from X-rays, points or a scan."""
     from ossa.api.saving import Run, output_folder
     from ossa.api.timing import REMESHING, timed
 
-    if (evidence := xrays or points) is None or (xrays and points):
-        raise InputError("give the evidence with either --xrays or --points.")
+    evidence = [path for path in (xrays, points, scan) if path]
+    if len(evidence) != 1:
+        raise InputError("give the evidence with one of --xrays, --points and --scan.")
+    if point and not scan:
+        raise InputError("--point goes with --scan. For points on the bone's surface, give a table with --points.")
     output_folder(output, "fit", report=report)
+    options: dict[str, Any] = {"mirror": mirror} | ({"point": numbers(point, "--point")} if scan else {})
     with showing_progress() as progress:
-        fit_evidence = partial(ossa.fit_xrays, progress=progress) if xrays else ossa.fit_points
-        result, seconds = timed(partial(fit_evidence, model, evidence, start=start, mirror=mirror), needs=REMESHING)
-    inputs = {"model": model, "xrays": xrays, "points": points, "start": start}
-    ossa.save_fit(result, output, report=report, run=Run(inputs, {"mirror": mirror}, seconds))
+        fit_to: Any = (
+            partial(ossa.fit_xrays, progress=progress) if xrays else ossa.fit_scan if scan else ossa.fit_points
+        )
+        result, seconds = timed(partial(fit_to, model, evidence[0], start=start, **options), needs=REMESHING)
+    inputs = {"model": model, "xrays": xrays, "points": points, "scan": scan, "start": start}
+    ossa.save_fit(result, output, report=report, run=Run(inputs, options, seconds))
+    if result.mirrored and not mirror:
+        say("The bone is of the other side than the model, so pose.txt is that of the mirrored model.")
     finish(result, output, report=report)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ossa.cli.building import build, mesh, register
+from ossa.cli.building import build, evaluate, mesh, register
 from ossa.cli.console import BAD_INPUT, say
 from ossa.cli.fitting import demo, fit
 from ossa.cli.shapes import compare, info, render, sample
@@ -13,7 +13,7 @@ from ossa.errors import InputError
 from ossa.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, build, fit, register, mesh, render, sample, compare, info):
+for command in (demo, build, fit, register, evaluate, mesh, render, sample, compare, info):
     app.command()(command)
 
 
@@ -27,7 +27,7 @@ def _print_version(wanted: bool) -> None:
 def options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Learn how a bone varies from a few scans, then recover a new one from X-rays or points.
+    """Learn how a bone varies from a few scans, then recover a new one from X-rays, points or a scan.
 
     Exit status: 0 done, 2 bad input, 3 done but not trusted.
     """

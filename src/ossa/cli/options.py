@@ -16,7 +16,11 @@ Vertices = Annotated[
 ]
 Method = Annotated[
     Literal["auto", "nmi"],
-    Option(help="How scans are registered: nmi is Heitz's method, and the one that auto picks."),
+    Option(help="How scans are registered. nmi is Heitz's plain method, and less accurate."),
+]
+Point = Annotated[
+    str | None,
+    Option(metavar="X,Y,Z", help="A point in the bone, in LPS mm, to tell it from its neighbours in the scan."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ossa.cohort.subjects import bone_surface
+from ossa.cohort.from_surfaces import bone_surface
 from ossa.errors import InputError
 from ossa.geometry.topology import Topology
 from ossa.io.labels import Segment
 from ossa.io.sources import Source
 from ossa.progress import Progress
-from ossa.registration.rough_pose import Cloud, rough_poses
+from ossa.registration.surfaces.rough_pose import Cloud, rough_poses
 
 # More subjects than this add nothing to the choice but time.
 _CANDIDATES = 40

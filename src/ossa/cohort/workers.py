@@ -1,7 +1,11 @@
 """Run one job for each subject, on as many processes as pay."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import as_completed
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import loky
@@ -15,43 +19,56 @@ Result = TypeVar("Result")
 # Starting a worker takes about as long as this many subjects do.
 _ITEMS_A_WORKER = 8
 
-_job: Any = None
+
+@dataclass(frozen=True)
+class Workers:
+    """Those of an executor, or without one this process."""
+
+    executor: Executor | None
+    progress: Progress
+
+    def run(self, job: Callable[[Item], Result], items: Sequence[Item], task: str) -> list[Result]:
+        """`job` of each item, in order."""
+        self.progress(task, 0, len(items))
+        if self.executor is None:
+            results = []
+            for item in items:
+                results.append(job(item))
+                self.progress(task, len(results), len(items))
+            return results
+        packed = pickle.dumps(job)
+        futures = [self.executor.submit(_run, packed, item) for item in items]
+        for done, _ in enumerate(as_completed(futures), 1):
+            self.progress(task, done, len(items))
+        return [future.result() for future in futures]
 
 
-def run_jobs(
-    job: Callable[[Item], Result], items: Sequence[Item], *, jobs: int | None, task: str, progress: Progress
-) -> list[Result]:
-    """`job` of each item, in order. The job, which holds the template, is sent to each worker once."""
+@contextmanager
+def hired(jobs: int | None, subjects: int, progress: Progress) -> Iterator[Workers]:
+    """`jobs` workers, or as many as pay for that many subjects."""
     if jobs is not None and jobs < 1:
         raise InputError(f"the number of jobs must be at least 1, not {jobs}.")
     cores = loky.cpu_count()
-    workers = min(cores, len(items) // _ITEMS_A_WORKER) if jobs is None else min(jobs, len(items))
-    progress(task, 0, len(items))
-    if workers <= 1:
-        results = []
-        for item in items:
-            results.append(job(item))
-            progress(task, len(results), len(items))
-        return results
-    threads = {name: str(max(1, cores // workers)) for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")}
+    count = min(cores, subjects // _ITEMS_A_WORKER) if jobs is None else min(jobs, subjects)
+    if count <= 1:
+        yield Workers(None, progress)
+        return
+    threads = {name: str(max(1, cores // count)) for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")}
     # Loky starts fresh processes, as Numba's threads require, without running the user's script again.
-    pool = loky.ProcessPoolExecutor(workers, initializer=_receive, initargs=(job,), env=threads)
+    pool = loky.ProcessPoolExecutor(count, env=threads)
     try:
-        futures = [pool.submit(_run, item) for item in items]
-        for done, _ in enumerate(as_completed(futures), 1):
-            progress(task, done, len(items))
-        results = [future.result() for future in futures]
+        yield Workers(pool, progress)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
-    return results
 
 
-def _receive(job: Any) -> None:
-    global _job
-    _job = job
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Any:
+    """A job holds a template, and keeps what it works out from it for the worker's next subject."""
+    return pickle.loads(packed)
 
 
-def _run(item: Any) -> Any:
-    return _job(item)
+def _run(packed: bytes, item: Any) -> Any:
+    return _unpacked(packed)(item)

@@ -15,7 +15,7 @@ from ossa.fitting.verdict import is_rival
 from ossa.fitting.working_view import WorkingView
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.transforms import affine, nearest_rotation
-from ossa.registration.rough_pose import Cloud, rough_poses
+from ossa.registration.surfaces.rough_pose import Cloud, rough_poses
 
 # Edges this many working pixels or more from the rim, and up to this many, show what chance would give.
 _BESIDE, _FAR_BESIDE = 4, 10

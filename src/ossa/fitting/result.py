@@ -10,7 +10,9 @@ from ossa.fitting.prior import Prior
 from ossa.fitting.solver import Equations
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.mesh import Mesh
+from ossa.geometry.polydata import voxelised
 from ossa.geometry.transforms import affine
+from ossa.geometry.volume import Volume
 from ossa.verdict import Judged
 
 
@@ -46,11 +48,12 @@ class Instant(Judged):
 
 @dataclass(frozen=True, eq=False)
 class Fit(Judged):
-    """A recovered bone: `shape` in the model's frame, mirrored if that was asked for, and its `instants`.
+    """A recovered bone: `shape` in the model's frame, or in that of its mirror image, and its `instants`.
 
     `uncertainty` is each vertex's standard deviation in mm across the surface, pose included.
     `coefficients` are the shape's standard deviations along the model's own modes.
     `wild_points` are the numbers, from 0, of the `points` that were discounted.
+    `mirrored` says that the bone is of the other side than the model.
     """
 
     shape: Mesh
@@ -60,6 +63,8 @@ class Fit(Judged):
     outlines: Sequence[Outline] = ()
     points: np.ndarray | None = None
     wild_points: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    scan: Volume | None = None
+    mirrored: bool = False
 
     @property
     def pose(self) -> np.ndarray:
@@ -70,6 +75,11 @@ class Fit(Judged):
     def mesh(self) -> Mesh:
         """The bone in the world, at the first instant."""
         return self.shape.transformed(self.pose)
+
+    @property
+    def label(self) -> Volume | None:
+        """The inside of the mesh on the scan's grid, if the evidence was a scan."""
+        return self.scan and voxelised(self.mesh, self.scan)
 
     @property
     def landmarks(self) -> Mapping[str, np.ndarray]:

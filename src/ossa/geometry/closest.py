@@ -36,12 +36,12 @@ class SurfaceIndex:
     def __init__(self, mesh: Mesh, *, like: "SurfaceIndex | None" = None) -> None:
         self.mesh = mesh
         # A balanced k-d tree leaves the faces in the order that repeated halving needs.
-        self._order: np.ndarray = like._order if like else KDTree(mesh.face_centres, _LEAF_FACES).indices
-        self._starts: np.ndarray = like._starts if like else _leaf_starts(len(mesh.faces))
+        self.order: np.ndarray = like.order if like else KDTree(mesh.face_centres, _LEAF_FACES).indices
+        self.starts: np.ndarray = like.starts if like else _leaf_starts(len(mesh.faces))
         # Near the origin, float32 loses nothing that matters.
         self._origin = mesh.vertices[0]
         vertices = (mesh.vertices - self._origin).astype(np.float32)
-        self._triangles, self._boxes = _build(vertices, mesh.faces, self._order, self._starts)
+        self.triangles, self.boxes = _build(vertices, mesh.faces, self.order, self.starts)
 
     def closest(self, points: np.ndarray, normals: np.ndarray | None = None, turn_cost: float = 0.0) -> Closest:
         """Minimise distance^2 + (turn_cost * |difference of unit normals|)^2 for (n, 3) points."""
@@ -50,8 +50,8 @@ class SurfaceIndex:
         if normals is not None:
             queries[:, 3:] = normals
         found, weights = np.empty(len(points), np.int64), np.empty((len(points), 3))
-        _search(self._triangles, self._boxes, self._starts, queries, np.float32(turn_cost**2), found, weights)
-        faces = self._order[found]
+        _search(self.triangles, self.boxes, self.starts, queries, np.float32(turn_cost**2), found, weights)
+        faces = self.order[found]
         nearest = self.mesh.interpolate(self.mesh.vertices, faces, weights)
         return Closest(faces, weights, nearest, nearest - points)
 

@@ -73,6 +73,11 @@ def best_alignment(
     return matrix
 
 
+def best_affine(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The affine transform that best lays (n, 3) points on their partners."""
+    return np.r_[np.linalg.lstsq(np.c_[source, np.ones(len(source))], target)[0].T, [[0, 0, 0, 1]]]
+
+
 def checked_rigid(matrix: np.ndarray) -> np.ndarray:
     """`matrix` with its rounding errors removed, or an `InputError` if it is no rigid motion."""
     matrix = np.asarray(matrix, float)

@@ -15,7 +15,7 @@ import numpy as np
 from ossa.errors import InputError
 from ossa.geometry.transforms import affine
 from ossa.io.frames import to_millimetres
-from ossa.registration.warp import Warp
+from ossa.registration.warping.warp import Warp
 
 MAX_VOXELS = 2**30
 _STDERR_LOCK = Lock()

@@ -9,9 +9,12 @@ import numpy as np
 
 from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
+from ossa.geometry.volume import Volume
 from ossa.io.files import FilePath, reading, writing
 from ossa.model.learning import principal_modes
 from ossa.model.shape_model import ShapeModel
+from ossa.registration.appearance import Appearance
+from ossa.registration.boundary.profiles import KEPT, Profiles
 from ossa.version import __version__
 
 FORMAT_VERSION = 1
@@ -41,6 +44,8 @@ def save_model(model: ShapeModel, path: FilePath) -> None:
         if model.landmarks:
             store["ossa/landmarks/names"] = list(model.landmarks)
             store["ossa/landmarks/weights"] = np.array(list(model.landmarks.values()))
+        if model.appearance is not None:
+            _write_appearance(model.appearance, store.create_group("ossa/appearance"))
         if model.alignment is not None:
             ours["alignment"] = model.alignment
         if model.subject_count is not None:
@@ -70,7 +75,24 @@ def load_model(path: FilePath) -> ShapeModel:
         if "ossa/landmarks" in store:
             weights = store["ossa/landmarks/weights"][()].reshape(-1, len(mean.vertices))
             landmarks = dict(zip(store["ossa/landmarks/names"].asstr()[()], weights, strict=True))
-        return ShapeModel(mean, basis, variances, ours.get("alignment"), count, landmarks)
+        appearance = _read_appearance(store["ossa/appearance"], mean) if "ossa/appearance" in store else None
+        return ShapeModel(mean, basis, variances, ours.get("alignment"), count, landmarks, appearance)
+
+
+def _write_appearance(appearance: Appearance, group: Any) -> None:
+    group["vertices"], group["index_to_world"] = appearance.mesh.vertices, appearance.image.index_to_world
+    for name, values in (("image", appearance.image.voxels), ("profiles", appearance.profiles.values)):
+        group.create_dataset(name, data=values, compression="gzip", shuffle=True)
+    group.attrs.update(voxel_size=appearance.voxel_size, profile_step=appearance.profiles.step)
+
+
+def _read_appearance(group: Any, mean: Mesh) -> Appearance:
+    if max(array.size for array in group.values()) > MAX_BASIS_VALUES:
+        raise InputError(f"its appearance has more than {MAX_BASIS_VALUES} values. Build the model again.")
+    mesh = mean.with_vertices(group["vertices"][()].reshape(mean.vertices.shape))
+    image = Volume(group["image"].astype(np.float32)[()], group["index_to_world"][()])
+    profiles = Profiles(group["profiles"].astype(np.float32)[()].reshape(-1, len(KEPT)), group.attrs["profile_step"])
+    return Appearance(mesh, image, profiles, float(group.attrs["voxel_size"]))
 
 
 def _check_layout(store: Any) -> None:

@@ -30,14 +30,10 @@ def read_text(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig")
 
 
-def read_rows(file: Path) -> list[Row]:
-    """The lines that have any cells, parted by whatever the line in the middle is."""
+def read_rows(file: Path, separator: str | None = None) -> list[Row]:
+    """The lines that have any cells, parted by `separator`, or else by whatever the line in the middle is."""
     lines = list(enumerate(read_text(file).replace("\N{MINUS SIGN}", "-").splitlines(), 1))
-    data = [line.strip() for _, line in lines if re.search(r"\d", line) and not _COMMENT.match(line)] or [""]
-    typical = data[len(data) // 2]
-    # Commas inside numbers that spaces part are decimal commas.
-    comma = "," in typical and not (len(typical.split()) > 2 and all(map(_NUMBER.fullmatch, typical.split()[-3:])))
-    separator = next((mark for mark in ";\t|" if typical.count(mark) > 1), "," if comma else " ")
+    separator = separator or _separator([line for _, line in lines])
     rows = []
     for number, line in lines:
         words = line.lstrip("# ") if _COMMENT.match(line) else line
@@ -46,6 +42,14 @@ def read_rows(file: Path) -> list[Row]:
         if any(cells):
             rows.append(Row(number, cells, bool(_COMMENT.match(line))))
     return rows
+
+
+def _separator(lines: list[str]) -> str:
+    data = [line.strip() for line in lines if re.search(r"\d", line) and not _COMMENT.match(line)] or [""]
+    typical = data[len(data) // 2]
+    # Commas inside numbers that spaces part are decimal commas.
+    comma = "," in typical and not (len(typical.split()) > 2 and all(map(_NUMBER.fullmatch, typical.split()[-3:])))
+    return next((mark for mark in ";\t|" if typical.count(mark) > 1), "," if comma else " ")
 
 
 def body_of(rows: list[Row], width: int, remedy: str) -> tuple[list[Row], list[int]]:

@@ -23,13 +23,22 @@ def learn_model(meshes: Sequence[Mesh], *, frame: Mesh | None = None, remove_sca
         raise InputError("a model needs at least one mesh.")
     frame = meshes[0] if frame is None else frame
     alignment: Alignment = "similarity" if remove_scale else "rigid"
-    shapes = aligned(np.array([_on_side_of(frame, mesh) for mesh in meshes]), frame.vertices, alignment)
+    shapes = aligned_shapes(meshes, frame, alignment)
     mean = frame.with_vertices(shapes.mean(0))
     shapes -= mean.vertices
     basis, variances = principal_modes(shapes.reshape(len(shapes), -1).T / np.sqrt(max(len(shapes) - 1, 1)))
     kept = variances > len(mean.vertices) * (_LEAST_MOVEMENT * mean.size) ** 2
     basis = basis[:, kept].reshape(len(mean.vertices), 3, np.count_nonzero(kept))
     return ShapeModel(mean, basis, variances[kept], alignment, len(shapes))
+
+
+def aligned_shapes(meshes: Sequence[Mesh], frame: Mesh, alignment: Alignment) -> np.ndarray:
+    """(subjects, n, 3) vertices, laid on their mean in the pose and on the side of `frame`."""
+    return aligned(np.array([_on_side_of(frame, mesh) for mesh in meshes]), frame.vertices, alignment)
+
+
+def mean_shape(meshes: Sequence[Mesh], frame: Mesh) -> Mesh:
+    return frame.with_vertices(aligned_shapes(meshes, frame, "similarity").mean(0))
 
 
 def principal_modes(spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import MIRROR_X, apply
 from ossa.model.procrustes import Alignment, to_reference
+from ossa.registration.appearance import Appearance
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class ShapeModel:
     `basis` is (vertices, 3, modes), with orthonormal modes; `variances`, in mm^2, fall from first to last.
     `alignment` is what was removed from the subjects, and `subject_count` how many there were; both are
     None for a model from another program. Each of the `landmarks` is a weight for every vertex.
+    A model built from scans has the `appearance` with which it finds the bone in another.
     """
 
     mean: Mesh
@@ -27,6 +29,7 @@ class ShapeModel:
     alignment: Alignment | None = None
     subject_count: int | None = None
     landmarks: Mapping[str, np.ndarray] = field(default_factory=dict)
+    appearance: Appearance | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.basis.shape != (*self.mean.vertices.shape, len(self.variances)):
@@ -82,7 +85,8 @@ class ShapeModel:
 
     def mirrored(self) -> "ShapeModel":
         """The model of the other side: x negated."""
-        return replace(self, mean=self.mean.transformed(MIRROR_X), basis=MIRROR_X[:3, :3] @ self.basis)
+        mean, appearance = self.mean.transformed(MIRROR_X), self.appearance and self.appearance.transformed(MIRROR_X)
+        return replace(self, mean=mean, basis=MIRROR_X[:3, :3] @ self.basis, appearance=appearance)
 
     def _to_model(self, mesh: Mesh) -> np.ndarray:
         if mesh.vertices.shape != self.mean.vertices.shape:

@@ -1,82 +1,71 @@
 """The template's side of a scan registration, prepared once for any number of targets."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
-from scipy import ndimage
 
-from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
+from ossa.geometry.polydata import voxelised
+from ossa.geometry.transforms import affine, apply
 from ossa.geometry.volume import Volume
-from ossa.registration.bspline import Lattice
-from ossa.registration.intensity import blurred, reduced, windowed
+from ossa.registration.appearance import Appearance
+from ossa.registration.finding.search import Searcher
+from ossa.registration.levels import LEVELS, Band, Level, Scales, band_round, levels_round
+from ossa.registration.warping.bspline import Lattice
 
-# The finest control points lie this share of the bone's size apart, but at least this many voxels.
-_CONTROL_SHARE, _CONTROL_VOXELS = 1 / 20, 3.0
-# The finest level has about this many samples, no closer than this many voxels.
-_SAMPLES, _SAMPLE_VOXELS = 30_000, 0.8
-# From one level to the next coarser, control points double their distance, and these grow so.
-_LEVELS, _BAND_GROWTH, _STEP_GROWTH = 3, 1.4, 1.5
-_BLUR_STEPS = 0.5
-# How many finest control spacings round the surface are ever looked at.
-_CONTEXT = 5
+Method = Literal["auto", "nmi"]
 
-
-@dataclass(frozen=True, eq=False)
-class Level:
-    """The template's intensities at the `chosen` nodes of a grid: those in a band round the surface."""
-
-    axes: list[np.ndarray]
-    chosen: np.ndarray
-    points: np.ndarray
-    values: np.ndarray
-    step: float
-
-    @property
-    def blur(self) -> float:
-        return _BLUR_STEPS * self.step
+# Folds are looked for this many times in each control spacing.
+_CHECKS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class ScanTemplate:
-    """A surface, and what its scan looks like near it, from coarse to fine.
+    """An appearance, sampled near its surface. Only the deformation there matters, which gives the speed."""
 
-    Only the deformation near the surface matters, which is why registration is fast.
-    """
-
-    mesh: Mesh
+    appearance: Appearance
+    method: Method
+    scales: Scales
     levels: list[Level]
     lattice: Lattice
-    scan_centre: np.ndarray
 
     @classmethod
-    def of(cls, scan: Volume, mesh: Mesh) -> "ScanTemplate":
-        if scan.contains(mesh.vertices).mean() < 0.5:
-            raise InputError(
-                "the label lies mostly outside the template scan. Give the label of this very scan; "
-                "if it is a mesh, check that it is in LPS millimetres."
-            )
-        spacing = max(_CONTROL_SHARE * mesh.size, _CONTROL_VOXELS * scan.voxel_size)
-        step = max(float(np.cbrt(2 * spacing * mesh.area / _SAMPLES)), _SAMPLE_VOXELS * scan.voxel_size)
-        near = scan.cropped(scan.box_around(mesh.vertices, _CONTEXT * spacing))
-        image = windowed(reduced(near, step / 2))
-        surface = mesh.scatter(int(3 * mesh.area / step**2) + 100, np.random.default_rng(0))[0]
-        levels = [_level(image, surface, spacing * _BAND_GROWTH**n, step * _STEP_GROWTH**n) for n in range(_LEVELS)][
-            ::-1
-        ]
-        low, high = (np.array([along[end] for along in levels[0].axes]) for end in (0, -1))
-        return cls(mesh, levels, Lattice.covering(low, high, spacing * 2 ** (_LEVELS - 1)), scan.centre)
+    def of(cls, appearance: Appearance, method: Method = "auto") -> "ScanTemplate":
+        image, scales = appearance.image, Scales.of(appearance.mesh, appearance.voxel_size)
+        zero, top = float(np.nanmin(image.voxels)), float(np.nanmax(image.voxels))
+        levels = levels_round(
+            appearance.mesh, Volume((image.voxels - zero) / (top - zero), image.index_to_world), scales
+        )
+        lattice = Lattice.covering(levels[0].box, scales.control_spacing * 2 ** (LEVELS - 1))
+        return cls(appearance, method, scales, levels, lattice)
 
+    @property
+    def mesh(self) -> Mesh:
+        return self.appearance.mesh
 
-def _level(image: Volume, surface: np.ndarray, band: float, step: float) -> Level:
-    low = surface.min(0) - band
-    axes = [np.arange(first, last + step, step) for first, last in zip(low, surface.max(0) + band, strict=True)]
-    away = np.ones([len(along) for along in axes], bool)
-    away[tuple(np.rint((surface - low) / step).astype(int).T)] = False
-    chosen = ndimage.distance_transform_edt(away) * step <= band
-    points = np.argwhere(chosen) * step + low
-    near = image.cropped(image.box_around(points, 2 * step))
-    values = blurred(near, _BLUR_STEPS * step).at(points)
-    scanned = np.isfinite(values)
-    chosen[chosen] = scanned
-    return Level(axes, chosen, points[scanned], values[scanned], step)
+    @cached_property
+    def searcher(self) -> Searcher:
+        return Searcher.of(self.mesh, self.levels[0])
+
+    @cached_property
+    def surroundings(self) -> Band:
+        return band_round(self.mesh, self.scales.widest_band, self.scales.step)
+
+    @cached_property
+    def inside(self) -> Volume:
+        vertices, step = self.mesh.vertices, self.scales.control_spacing / _CHECKS
+        shape = (np.ptp(vertices, axis=0) / step).astype(int) + 2
+        return voxelised(self.mesh, Volume(np.zeros(shape, bool), affine(step * np.eye(3), vertices.min(0))))
+
+    @cached_property
+    def inner_points(self) -> np.ndarray:
+        return apply(self.inside.index_to_world, np.argwhere(self.inside.voxels))
+
+    @cached_property
+    def symmetry(self) -> np.ndarray:
+        """The reflection that lays the template best on itself."""
+        image = self.appearance.image
+        filled = Volume(np.nan_to_num(image.voxels), image.index_to_world)
+        return self.searcher.poses(filled, self.mesh.centre + np.outer([-1, 1], [self.searcher.step] * 3), [True])[0]

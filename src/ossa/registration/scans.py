@@ -1,41 +1,59 @@
-"""Carry a template's surface to another scan, and judge the result."""
+"""Carry a template's surface to another scan."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ossa.compiled import serial_blas
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.polydata import voxelised
-from ossa.geometry.transforms import apply
+from ossa.geometry.transforms import affine, apply
 from ossa.geometry.volume import Volume
-from ossa.registration.affine import Placement, place
-from ossa.registration.deformable import deform
-from ossa.registration.intensity import blurred, reduced, windowed
-from ossa.registration.mutual_information import BINS
-from ossa.registration.scan_template import Level, ScanTemplate
-from ossa.registration.warp import Warp
+from ossa.registration.appearance import Appearance
+from ossa.registration.boundary.profiles import SEEN
+from ossa.registration.boundary.refining import refined
+from ossa.registration.doubts import Signs, doubts
+from ossa.registration.finding.choosing import Placement
+from ossa.registration.finding.hint import Hint
+from ossa.registration.finding.placing import place
+from ossa.registration.scan_template import ScanTemplate
+from ossa.registration.similarity.comparison import Comparison
+from ossa.registration.similarity.contrast import imitating, standardised
+from ossa.registration.similarity.intensity import blurred, reduced, trimmed, windowed
+from ossa.registration.warping.deformable import deform
+from ossa.registration.warping.warp import Warp
 from ossa.verdict import Judged
 
-# Right matches on CT and MR have a similarity over 0.07 and an agreement over 0.7; wrong ones, less.
-_LEAST_SIMILARITY, _LEAST_AGREEMENT = 0.05, 0.55
-# The whole of a target is held only in voxels of up to this share of the coarsest level's step.
-_OVERVIEW_STEPS = 0.8
-_MOST_RIVALRY, _MOST_STRETCH, _LEAST_SEEN = 0.85, 1.8, 0.75
+# A warp that explains less of the target's variance than this may be stuck, and is tried from other starts.
+_SETTLED = 0.75
+# The middle of a crop is such a start, if it lies within this many radii.
+_NEAR = 0.45
 
 
 @dataclass(frozen=True, eq=False)
 class Registration(Judged):
-    """The template's mesh on the target, and the transform that took it there.
+    """The template's mesh on the target, and the `warp` that took it there before the boundary was refined.
 
-    `agreement`, from 0 to 1, is how much of the target's variance near the surface the template explains.
+    `deviations` are how unsure each vertex's place across the surface is, in mm. `standard` is the target near the
+    bone, in the template's units; it is None where their contrasts differ.
     """
 
     mesh: Mesh
     warp: Warp
-    agreement: float
     target: Volume
+    signs: Signs
+    deviations: np.ndarray
+    standard: Volume | None = field(repr=False)
+
+    @property
+    def agreement(self) -> float:
+        """From 0 to 1: how much of the target's variance near the surface the template explains."""
+        return self.signs.agreement
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether the bone is of the other side than the template's."""
+        return self.warp.mirrors
 
     @property
     def label(self) -> Volume:
@@ -44,42 +62,70 @@ class Registration(Judged):
 
 
 @serial_blas
-def register_scan(template: ScanTemplate, target: Volume) -> Registration:
-    """Affine, then cubic B-spline registration by normalised mutual information."""
+def register_scan(template: ScanTemplate, target: Volume, hint: Hint) -> Registration:
+    """Find the bone, warp the template on to it and, but for plain NMI, refine the boundary."""
+    scanned, plain = trimmed(target), template.method == "nmi"
+    placement, warp, comparison = _warped(template, scanned, hint)
+    own_contrast = comparison.contrast.alike
+    if not (plain or own_contrast) and comparison.contrast.explained > 0:
+        template = _imitation(template, Comparison(template.levels[1], comparison.image, warp))
+        placement, warp, comparison = _warped(template, scanned, hint)
+    step, image = template.scales.profile_step, comparison.flattened()
+    sharp = blurred(image, template.scales.profile_blur)
+    usual = sharp.at(comparison.points) if len(comparison.points) else sharp.voxels
+    sharp, image = (Volume(standardised(one.voxels, usual), one.index_to_world) for one in (sharp, image))
+
+    mesh = Mesh(warp(template.mesh.vertices), template.mesh.faces[:, ::-1] if warp.mirrors else template.mesh.faces)
+    shown = _shown(mesh, scanned, step)
+    deviations = np.full(len(shown), template.scales.step)
+    if not plain and shown.any():
+        mesh, deviations = refined(mesh, sharp, template.appearance.profiles, shown)
+    agreement = Comparison(template.levels[-1], image, warp).contrast.explained
+    signs = Signs.of(template, placement, warp, agreement, shown)
+    standard = image if own_contrast else None
+    return Registration(mesh, warp, target, signs, deviations, standard, reasons=tuple(doubts(signs)))
+
+
+def _warped(template: ScanTemplate, target: Volume, hint: Hint) -> tuple[Placement, Warp, Comparison]:
+    placement = place(template, target, hint)
     coarsest, finest = template.levels[0], template.levels[-1]
-    overview = windowed(reduced(target, coarsest.step * _OVERVIEW_STEPS))
-    placement = place(template, blurred(overview, coarsest.blur))
-    reach = target.box_around(apply(placement.template_to_target, coarsest.points), template.lattice.spacing)
-    image = windowed(reduced(target.cropped(reach), finest.step / 2))
-    warp = deform(template, image, placement.template_to_target)
-    mesh = template.mesh.with_vertices(warp(template.mesh.vertices))
-    agreement = _agreement(finest, blurred(image, finest.blur), warp)
-    seen = float(np.average(target.contains(mesh.vertices), weights=mesh.vertex_areas))
-    return Registration(mesh, warp, agreement, target, reasons=tuple(_doubts(placement, agreement, seen)))
+    placed = Warp.of(placement.template_to_target, template.lattice)
+    band = apply(placed.affine, coarsest.points)
+    reach = target.box_around(band, template.lattice.spacing)
+    image, local = windowed(reduced(target.cropped(reach), template.scales.finest_voxel), band), False
+    if template.method == "auto":
+        rough = Comparison(coarsest, image, placed)
+        image, local = rough.flattened() if placement.drifts else image, rough.contrast.alike
+    warp = deform(template, image, placed, local=local)
+    if local and Comparison(finest, image, warp).contrast.explained < _SETTLED:
+        warp = _second_opinion(template, image, warp, target.centre)
+    warp = warp.unfolded(np.r_[template.mesh.vertices, template.inner_points])
+    return placement, warp, Comparison(finest, image, warp)
 
 
-def _doubts(placement: Placement, agreement: float, seen: float) -> Iterator[str]:
-    stretches = np.linalg.svd(placement.template_to_target[:3, :3])[1]
-    if placement.similarity < _LEAST_SIMILARITY or agreement < _LEAST_AGREEMENT:
-        yield (
-            f"The scan does not look like the template near the surface (agreement {agreement:.2f}). It may "
-            "show other anatomy or the other side, or be turned far from the template."
-        )
-    elif placement.rivalry > _MOST_RIVALRY:
-        yield "Another place in the scan matches about as well. Crop the scan round the bone that you want."
-    if np.abs(np.log(stretches)).max() > np.log(_MOST_STRETCH):
-        yield f"The template had to be scaled by {stretches[-1]:.2f} to {stretches[0]:.2f}. Check the voxel size."
-    if seen < _LEAST_SEEN:
-        yield f"Only {seen:.0%} of the surface lies in the scan; the rest is a guess."
+def _second_opinion(template: ScanTemplate, image: Volume, warp: Warp, scan_centre: np.ndarray) -> Warp:
+    """The best affine transform is not always the best start for a warp, so try rigid ones round it."""
+
+    def agreement(one: Warp) -> float:
+        return Comparison(template.levels[1], image, one).contrast.correlation
+
+    centre, (left, _, right) = template.mesh.centre, np.linalg.svd(warp.affine[:3, :3])
+    places = apply(warp.affine, centre) + template.scales.control_spacing * np.r_[np.eye(3), -np.eye(3)]
+    if np.linalg.norm(scan_centre - places.mean(0)) < _NEAR * template.searcher.radius:
+        places = np.r_[places, [scan_centre]]
+    starts = [Warp.of(affine(left @ right, place - left @ right @ centre), template.lattice) for place in places]
+    best = max(starts, key=lambda start: agreement(deform(template, image, start, local=True, levels=2)))
+    return max(warp, deform(template, image, best, local=True), key=agreement)
 
 
-def _agreement(level: Level, image: Volume, warp: Warp) -> float:
-    """The squared correlation ratio, which holds across different contrasts."""
-    every = slice(None, None, 1 + len(level.values) // 5000)
-    values = image.at(warp(level.points[every]))
-    seen = np.isfinite(values)
-    if seen.sum() < BINS or not values[seen].var() > 0:
-        return 0.0
-    bins, values = (level.values[every][seen] * BINS).astype(int), values[seen]
-    expected = np.bincount(bins, values) / np.maximum(np.bincount(bins), 1)
-    return float(1 - np.var(values - expected[bins]) / values.var())
+def _imitation(template: ScanTemplate, comparison: Comparison) -> ScanTemplate:
+    """The template as it would look in the target's contrast."""
+    known = template.appearance
+    image = imitating(known.image, template.levels[1].blur, comparison.sources, comparison.values)
+    return ScanTemplate.of(Appearance.of_image(image, known.mesh, known.voxel_size))
+
+
+def _shown(mesh: Mesh, target: Volume, step: float) -> np.ndarray:
+    """Whether each vertex lies in the scan, and not in padding, where all voxels are alike."""
+    near = target.at(mesh.vertices + step * SEEN[[0, 9, -1], None, None] * mesh.vertex_normals / 2)
+    return target.contains(mesh.vertices) & ~(np.ptp(near, axis=0) == 0) & np.isfinite(near).any(0)

@@ -13,11 +13,11 @@ from ossa.version import __version__
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, a sentence, pictures by caption, and a table whose first row is its heading."""
+    """A heading, a sentence, pictures or SVG charts by caption, and a table whose first row is its heading."""
 
     title: str
     text: str = ""
-    pictures: Mapping[str, Image.Image] = field(default_factory=dict)
+    pictures: Mapping[str, Image.Image | str] = field(default_factory=dict)
     table: Sequence[Sequence[str]] = ()
 
 
@@ -30,7 +30,9 @@ def page(title: str, verdict: Judged | None, sections: Sequence[Section]) -> str
     return template.render(title=title, verdict=verdict, sections=sections, version=__version__)
 
 
-def _embedded(picture: Image.Image) -> str:
+def _embedded(picture: Image.Image | str) -> str:
+    if isinstance(picture, str):
+        return "data:image/svg+xml;base64," + base64.b64encode(picture.encode()).decode()
     stream = io.BytesIO()
     picture.save(stream, "PNG", compress_level=3)
     return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()

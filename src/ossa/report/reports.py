@@ -9,6 +9,7 @@ from ossa.cohort.subjects import Subject
 from ossa.fitting.result import Fit
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.mesh import Mesh
+from ossa.geometry.volume import Volume
 from ossa.model.shape_model import ShapeModel
 from ossa.registration.scans import Registration
 from ossa.report.page import Section, page
@@ -26,7 +27,7 @@ def build_report(build: Build) -> str:
     subjects = [_subject_row(one, build) for one in sorted(build.subjects, key=lambda one: one.trusted)]
     sections = [
         Section("Mean shape", facts, _all_round(model.mean)),
-        *(_mode_section(model, mode) for mode in range(min(model.mode_count, _MODES_SHOWN))),
+        *mode_sections(model),
         Section("Variance", table=[("Mode", "Share", "Cumulative"), *variance[:20]]),
         Section("Subjects", table=[("Name", "In the model", "Match", "Notes"), *subjects]),
     ]
@@ -34,18 +35,17 @@ def build_report(build: Build) -> str:
 
 
 def registration_report(registration: Registration) -> str:
-    pictures = outlined_slices(registration.target, registration.mesh)
-    slices = dict(zip(("Sagittal", "Coronal", "Axial"), pictures, strict=True))
     text = f"The template explains {registration.agreement:.0%} of the target's variance near the surface."
+    text += " The bone is of the other side than the template's." * registration.mirrored
     sections = [
-        Section("On the target", text, slices),
+        Section("On the target", text, _slices(registration.target, registration.mesh)),
         Section("Surface", pictures=_all_round(registration.mesh)),
     ]
     return page("Registration", registration, sections)
 
 
 def fit_report(fit: Fit) -> str:
-    sections = []
+    sections = [] if fit.scan is None else [Section("On the scan", pictures=_slices(fit.scan, fit.mesh))]
     if fit.outlines:
         pictures = {
             f"View {number}: {outline.support:.0%} supported": marked_radiograph(
@@ -75,6 +75,14 @@ def shapes_report(shapes: Mapping[str, Mesh]) -> str:
     return page("Shapes of the model", None, [Section(f"{len(pictures)} of {len(shapes)}", pictures=pictures)])
 
 
+def mode_sections(model: ShapeModel) -> list[Section]:
+    return [_mode_section(model, mode) for mode in range(min(model.mode_count, _MODES_SHOWN))]
+
+
+def _slices(scan: Volume, mesh: Mesh) -> dict:
+    return dict(zip(("Sagittal", "Coronal", "Axial"), outlined_slices(scan, mesh), strict=True))
+
+
 def _all_round(mesh: Mesh, values: np.ndarray | None = None, dots: np.ndarray | None = None) -> dict:
     return {f"Turned {turn}°": shaded(mesh, Viewpoint(mesh, turn), values=values, dots=dots) for turn in (0, 90, 180)}
 
@@ -89,4 +97,5 @@ def _subject_row(subject: Subject, build: Build) -> tuple[str, ...]:
     match = f"{subject.gap:.2f} mm RMS" if subject.gap is not None else ""
     match = f"agreement {subject.agreement:.2f}" if subject.agreement is not None else match
     notes = ["The template."] * (subject.name == build.template) + ["Mirrored."] * subject.mirrored
-    return subject.name, "yes" if subject.trusted else "no", match, " ".join([*notes, *subject.reasons])
+    notes += {True: ["Included at your wish."], False: ["Left out at your wish."], None: []}[subject.include]
+    return subject.name, "yes" if subject.in_model else "no", match, " ".join([*notes, *subject.reasons])

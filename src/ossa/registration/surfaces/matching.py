@@ -8,9 +8,9 @@ import numpy as np
 from ossa.compiled import serial_blas
 from ossa.geometry.closest import Closest, SurfaceIndex
 from ossa.geometry.mesh import Mesh
-from ossa.registration.elastic import ElasticMesh, Gaps, Goal
-from ossa.registration.rough_pose import Cloud, rough_poses
-from ossa.registration.untangling import folded_faces, untangled
+from ossa.geometry.untangling import folded_faces, untangled
+from ossa.registration.surfaces.elastic import ElasticMesh, Gaps, Goal
+from ossa.registration.surfaces.rough_pose import Cloud, rough_poses
 from ossa.template.remeshing import remeshed
 from ossa.verdict import Judged
 
@@ -76,16 +76,24 @@ class _Attempt:
     """The subject is brought into the template's frame and scale, where all the work is done."""
 
     template_to_subject: np.ndarray
-    mirrored: bool
     goal: Goal
     coarse: Mesh
     gaps: Gaps
 
+    @property
+    def mirrored(self) -> bool:
+        return bool(np.linalg.det(self.template_to_subject) < 0)
+
 
 @serial_blas
-def match_surface(template: SurfaceTemplate, subject: Mesh) -> Match:
-    """Find the pose and side of a clean surface, then deform the template on to it."""
-    attempt = _best_attempt(template, subject)
+def match_surface(
+    template: SurfaceTemplate, subject: Mesh, *, mirrored: bool | None = None, start: np.ndarray | None = None
+) -> Match:
+    """Deform the template on to a clean surface. Its side and pose are found unless given.
+
+    `start` is a similarity transform, template to subject, which reflects if the subject is mirrored.
+    """
+    attempt = _best_attempt(template, subject, mirrored) if start is None else _attempt(template, subject, start)
     mesh, gaps = _deformed(template, attempt, _TURN_COST, _FINE)
     if gaps.rms > _LOOSE * mesh.edge_length:
         patiently = _deformed(template, attempt, _PATIENT_TURN_COST, _FINE + _PATIENT)
@@ -110,19 +118,18 @@ def _deformed(
     return mesh, fine.gaps(mesh, attempt.goal)
 
 
-def _best_attempt(template: SurfaceTemplate, subject: Mesh) -> _Attempt:
-    cloud = Cloud.of(subject)
-    poses = [pose for side in (False, True) for pose in rough_poses(template.cloud, cloud, mirrored=side)]
-    least, attempts = min(pose.mismatch for pose in poses), []
-    for pose in poses:
-        if pose.mismatch <= _CONTENDING * least:
-            aligned = subject.transformed(np.linalg.inv(pose.template_to_subject))
-            goal = Goal.of(aligned, len(template.fine.mesh.vertices))
-            coarse = template.coarse.drawn(
-                template.coarse.mesh, goal, reach=_STIFF[0], iterations=_STIFF[1], turn_cost=_TURN_COST
-            )
-            gaps = template.coarse.gaps(coarse, goal)
-            attempts.append(_Attempt(pose.template_to_subject, pose.mirrored, goal, coarse, gaps))
+def _attempt(template: SurfaceTemplate, subject: Mesh, pose: np.ndarray) -> _Attempt:
+    goal = Goal.of(subject.transformed(np.linalg.inv(pose)), len(template.fine.mesh.vertices))
+    reach, iterations = _STIFF
+    coarse = template.coarse.drawn(template.coarse.mesh, goal, reach=reach, iterations=iterations, turn_cost=_TURN_COST)
+    return _Attempt(pose, goal, coarse, template.coarse.gaps(coarse, goal))
+
+
+def _best_attempt(template: SurfaceTemplate, subject: Mesh, mirrored: bool | None) -> _Attempt:
+    cloud, sides = Cloud.of(subject), (False, True) if mirrored is None else (mirrored,)
+    poses = [pose for side in sides for pose in rough_poses(template.cloud, cloud, mirrored=side)]
+    limit = _CONTENDING * min(pose.mismatch for pose in poses)
+    attempts = [_attempt(template, subject, pose.template_to_subject) for pose in poses if pose.mismatch <= limit]
     return min(attempts, key=lambda attempt: attempt.gaps.rms / (_CLEARLY_BETTER if attempt.mirrored else 1))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import prange
 
-from ossa.compiled import threaded_kernel
+from ossa.compiled import kernel, threaded_kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,17 +17,16 @@ class Lattice:
     shape: tuple[int, ...]
 
     @classmethod
-    def covering(cls, low: np.ndarray, high: np.ndarray, spacing: float) -> "Lattice":
-        """The smallest lattice whose splines are complete throughout a box, centred on it."""
+    def covering(cls, box: np.ndarray, spacing: float) -> "Lattice":
+        """The smallest lattice whose splines are complete throughout a (2, 3) box, centred on it."""
+        low, high = box
         cells = np.floor((high - low) / spacing) + 1
         return cls((low + high - (cells + 2) * spacing) / 2, spacing, tuple(int(n) + 3 for n in cells))
 
-    def weights(self, axis: int, coordinates: np.ndarray, *, slope: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def weights(self, axis: int, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first of the four control points that reach each coordinate, and their (n, 4) weights."""
-        position = np.clip((coordinates - self.origin[axis]) / self.spacing, 1, self.shape[axis] - 2)
-        first = np.minimum(position.astype(int), self.shape[axis] - 3) - 1
-        powers = np.vander(position - first - 1, 4, increasing=True)
-        return first, (powers[:, :3] * [1, 2, 3] @ _BASIS[1:] / self.spacing if slope else powers @ _BASIS)
+        first, beyond = self._cells(axis, coordinates)
+        return first, np.vander(beyond, 4, increasing=True) @ _BASIS
 
     def matrix(self, axis: int, coordinates: np.ndarray) -> np.ndarray:
         """The weights as a dense (coordinates, control points) matrix."""
@@ -36,23 +35,53 @@ class Lattice:
         np.put_along_axis(matrix, first[:, None] + np.arange(4), weights, axis=1)
         return matrix
 
-    def evaluate(self, coefficients: np.ndarray, points: np.ndarray, *, slope_axis: int = -1) -> np.ndarray:
-        """The spline at any (n, 3) points, or its derivative along one axis."""
-        (i, along_x), (j, along_y), (k, along_z) = (
-            self.weights(axis, points[:, axis], slope=axis == slope_axis) for axis in range(3)
-        )
-        windows = np.lib.stride_tricks.sliding_window_view(coefficients, (4, 4, 4), axis=(0, 1, 2))
-        planes = windows[i, j, k].reshape(len(points), -1, 4) @ along_z[:, :, None].astype(coefficients.dtype)
-        lines = planes.reshape(len(points), -1, 4) @ along_y[:, :, None]
-        return (lines.reshape(len(points), -1, 4) @ along_x[:, :, None])[..., 0]
+    def evaluate(self, coefficients: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The spline at any (n, 3) points."""
+        return self.with_slopes(coefficients, points)[:, 0]
+
+    def with_slopes(self, coefficients: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(n, 4, 3): the spline at (n, 3) points, then its derivatives along the three axes."""
+        out = np.zeros((len(points), 4, 3))
+        _evaluate(coefficients, *self._cells(slice(None), np.ascontiguousarray(points)), self.spacing, out)
+        return out
 
     def halved(self) -> "Lattice":
         """The lattice of half the spacing over the same box."""
         return Lattice(self.origin + self.spacing / 2, self.spacing / 2, tuple(2 * n - 3 for n in self.shape))
 
+    def _cells(self, axis: int | slice, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        counts = np.array(self.shape)[axis]
+        position = np.clip((coordinates - self.origin[axis]) / self.spacing, 1, counts - 2)
+        first = np.minimum(position.astype(int), counts - 3) - 1
+        return first, position - first - 1
+
 
 # Row p holds the coefficients of t^p in the four cubic weights.
 _BASIS = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
+
+
+@kernel
+def _evaluate(coefficients: np.ndarray, first: np.ndarray, beyond: np.ndarray, spacing: float, out: np.ndarray) -> None:
+    weight, slope = np.empty((3, 4)), np.empty((3, 4))
+    for n in range(len(out)):
+        for axis in range(3):
+            t = beyond[n, axis]
+            for tap in range(4):
+                weight[axis, tap] = _BASIS[0, tap] + t * (_BASIS[1, tap] + t * (_BASIS[2, tap] + t * _BASIS[3, tap]))
+                slope[axis, tap] = (_BASIS[1, tap] + t * (2 * _BASIS[2, tap] + 3 * t * _BASIS[3, tap])) / spacing
+        for part in range(3):
+            value = by_x = by_y = by_z = 0.0
+            for i in range(4):
+                for j in range(4):
+                    line = line_slope = 0.0
+                    for k in range(4):
+                        coefficient = coefficients[first[n, 0] + i, first[n, 1] + j, first[n, 2] + k, part]
+                        line, line_slope = line + weight[2, k] * coefficient, line_slope + slope[2, k] * coefficient
+                    value += weight[0, i] * weight[1, j] * line
+                    by_x += slope[0, i] * weight[1, j] * line
+                    by_y += weight[0, i] * slope[1, j] * line
+                    by_z += weight[0, i] * weight[1, j] * line_slope
+            out[n, 0, part], out[n, 1, part], out[n, 2, part], out[n, 3, part] = value, by_x, by_y, by_z
 
 
 def subdivided(coefficients: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ def folded_faces(mesh: Mesh, topology: Topology) -> np.ndarray:
     return np.bincount(creased.ravel(), minlength=len(mesh.faces)) > 0
 
 
-def untangled(mesh: Mesh, topology: Topology) -> Mesh:
-    """Smooth round the folds, ever more widely, until none is left. The rest does not move."""
-    for number in range(_ROUNDS):
+def untangled(mesh: Mesh, topology: Topology, *, widening: bool = True) -> Mesh:
+    """Smooth round the folds. `widening` goes on until none is left, and can melt a thin part on the way."""
+    for number in range(_ROUNDS if widening else _ROUNDS_A_RING // 2):
         folded = folded_faces(mesh, topology)
         if not folded.any():
             break

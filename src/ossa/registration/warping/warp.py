@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ossa.geometry.transforms import apply
-from ossa.registration.bspline import Lattice
+from ossa.geometry.transforms import apply, dots
+from ossa.registration.warping.bspline import Lattice
 
-_LEAST_VOLUME = 0.05
-_UNFOLDING_ROUNDS = 50
+# Far enough above zero that no fold fits between the points that are checked.
+_LEAST_VOLUME = 0.08
+_UNFOLDING_ROUNDS, _UNDOING_ROUNDS = 200, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +21,30 @@ class Warp:
     lattice: Lattice
     coefficients: np.ndarray
 
+    @classmethod
+    def of(cls, affine: np.ndarray, lattice: Lattice) -> "Warp":
+        """With no deformation yet."""
+        return cls(affine, lattice, np.zeros((*lattice.shape, 3), np.float32))
+
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return apply(self.affine, points + self.lattice.evaluate(self.coefficients, points))
 
+    @property
+    def mirrors(self) -> bool:
+        return bool(np.linalg.det(self.affine) < 0)
+
     def volume_change(self, points: np.ndarray) -> np.ndarray:
         """The spline's Jacobian determinant at (n, 3) points. At zero or below, space has folded."""
-        slopes = [self.lattice.evaluate(self.coefficients, points, slope_axis=axis) for axis in range(3)]
-        return np.linalg.det(np.eye(3) + np.stack(slopes, axis=-1))
+        x, y, z = (np.eye(3) + self.lattice.with_slopes(self.coefficients, points)[:, 1:]).swapaxes(0, 1)
+        return dots(x, np.cross(y, z))
+
+    def undone(self, points: np.ndarray) -> np.ndarray:
+        """The points that a gentle warp takes to these."""
+        goal = apply(np.linalg.inv(self.affine), points)
+        found = goal.copy()
+        for _ in range(_UNDOING_ROUNDS):
+            found += 0.7 * (goal - found - self.lattice.evaluate(self.coefficients, found))
+        return found
 
     def unfolded(self, points: np.ndarray) -> "Warp":
         """The warp, smoothed just where it folds or nearly folds at any of the points."""

@@ -1,0 +1,58 @@
+"""Measure a model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ossa.cohort.building import Build
+from ossa.cohort.evaluation import Evaluation, SubjectError, evaluated
+from ossa.cohort.subjects import Subject
+from ossa.compiled import serial_blas
+from ossa.errors import InputError, blaming
+from ossa.io.builds import read_build_summary, truths_for
+from ossa.io.files import FilePath
+from ossa.io.labels import Segment
+from ossa.io.meshes import read_mesh
+from ossa.io.models import load_model
+from ossa.io.sources import Source, as_surface, describe_source
+from ossa.model.shape_model import ShapeModel
+
+
+@serial_blas
+def evaluate(
+    model: Build | ShapeModel | FilePath,
+    *,
+    truth: FilePath | Mapping[str, Source] | None = None,
+    segment: Segment = None,
+) -> Evaluation:
+    """Heitz's measures, with compactness, generalisation and specificity. A model alone gives only compactness.
+
+    `model` is a build, its folder, or a model's file, whose subjects are looked for beside it. `truth` is a folder
+    of labels or meshes with the subjects' names, or a mapping from those names.
+    """
+    build = (
+        model if isinstance(model, Build) else Build(model, (), None) if isinstance(model, ShapeModel) else _read(model)
+    )
+    errors = []
+    if truth is not None:
+        meshes = {
+            one.name: (one.in_model, one.mesh) for one in build.subjects if one.mesh and one.name != build.template
+        }
+        if not meshes:
+            raise InputError("the truth needs the subjects' meshes. Evaluate the model in the folder of its build.")
+        for name, source in truths_for(meshes, truth).items():
+            with blaming(describe_source(source)):
+                errors.append(SubjectError.of(name, *meshes[name], as_surface(source, segment)))
+    return evaluated(build.model, build.subjects, errors)
+
+
+def _read(path: FilePath) -> Build:
+    file = Path(path, "model.h5") if Path(path).is_dir() else Path(path)
+    model, summary = load_model(file), read_build_summary(file.parent) if file.name == "model.h5" else None
+    if summary is None:
+        return Build(model, (), None)
+    subjects = []
+    for row in summary["subjects"]:
+        mesh = file.parent / "meshes" / f"{row['name']}.ply"
+        if row["in_model"] or mesh.exists():
+            subjects.append(Subject(row["name"], read_mesh(mesh), include=row["in_model"], reasons=row["reasons"]))
+    return Build(model, tuple(subjects), summary["template"])

@@ -1,0 +1,74 @@
+"""Match a template to a cohort's meshes or labels, and then their mean to each again."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ossa.cohort.members import Member
+from ossa.cohort.outliers import with_distorted_doubted
+from ossa.cohort.subjects import Subject, bare
+from ossa.cohort.workers import Workers
+from ossa.errors import InputError, blaming
+from ossa.geometry.cleaning import cleaned
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.topology import Topology
+from ossa.geometry.transforms import MIRROR_X, apply, best_alignment
+from ossa.geometry.untangling import untangled
+from ossa.io.labels import Segment
+from ossa.io.sources import Source, as_surface, describe_source
+from ossa.model.learning import mean_shape
+from ossa.registration.surfaces.matching import SurfaceTemplate, match_surface
+from ossa.template.cuts import without_lids
+
+# The mean of fewer is no better a template than one of them.
+_FEWEST_FOR_A_MEAN = 4
+
+
+def bone_surface(source: Source, segment: Segment) -> Mesh:
+    """The clean surface of a mesh or label, open where its shaft was cut."""
+    with blaming(describe_source(source)):
+        return without_lids(cleaned(as_surface(source, segment)))
+
+
+def match_to_surfaces(members: Sequence[Member], mesh: Mesh, segment: Segment, workers: Workers) -> list[Subject]:
+    job = partial(matched, SurfaceTemplate.of(mesh), segment)
+    subjects = with_distorted_doubted(workers.run(job, [(member, None) for member in members], "Matching"))
+    meshes = [subject.mesh for subject in subjects if subject.trusted and subject.mesh]
+    if len(meshes) < _FEWEST_FOR_A_MEAN:
+        return subjects
+    mean = untangled(mean_shape(meshes, mesh), Topology(mesh))
+    starts = [_pose_of(mean, subject) for subject in subjects]
+    job = partial(matched, SurfaceTemplate.of(mean), segment)
+    return with_distorted_doubted(workers.run(job, list(zip(members, starts, strict=True)), "Matching to the mean"))
+
+
+def matched(template: SurfaceTemplate, segment: Segment, task: tuple[Member, np.ndarray | None]) -> Subject:
+    """One member's job, with a pose to start from if one is known. A corrected label stands in for its input."""
+    member, start = task
+    try:
+        surface = (
+            bone_surface(member.source, segment)
+            if member.notes.label is None
+            else _corrected(member.notes.label, segment)
+        )
+        match = match_surface(template, surface, mirrored=member.hint.mirrored, start=start)
+    except InputError as error:
+        return Subject.unreadable(member.name, error)
+    mesh = bare(match.mesh)
+    return Subject(member.name, mesh, match.mirrored, gap=match.gap, distortion=match.distortion, reasons=match.reasons)
+
+
+def _corrected(label: Source, segment: Segment) -> Mesh:
+    """A corrected label of one value need not have the template's."""
+    try:
+        return bone_surface(label, None)
+    except InputError:
+        return bone_surface(label, segment)
+
+
+def _pose_of(mean: Mesh, subject: Subject) -> np.ndarray | None:
+    if not (subject.trusted and subject.mesh):
+        return None
+    side = MIRROR_X if subject.mirrored else np.eye(4)
+    return best_alignment(apply(side, mean.vertices), subject.mesh.vertices, scale=True) @ side

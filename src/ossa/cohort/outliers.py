@@ -1,0 +1,51 @@
+"""Doubts that arise only when a subject is set beside the others."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ossa.cohort.subjects import Subject
+from ossa.model.learning import aligned_shapes
+
+_FEWEST_TO_COMPARE = 4
+# Among femurs, hip bones and vertebrae the largest distortion is under twice the median; a tibia's is four times.
+_DISTORTED_RATIO, _NEVER_DISTORTED = 2.5, 0.3
+# A scan's unexplained variance, as a multiple of the median, that is too much; and too much for an odd shape.
+_UNLIKE_RATIO, _ODD_UNLIKE_RATIO, _NEVER_UNLIKE = 3.0, 1.8, 0.15
+# An odd shape lies this many times the median distance from the median shape.
+_ODD_RATIO = 2.2
+
+
+def with_distorted_doubted(subjects: Sequence[Subject]) -> list[Subject]:
+    """For matched surfaces."""
+    distortions = [subject.distortion for subject in subjects if subject.distortion is not None]
+    if len(distortions) < _FEWEST_TO_COMPARE:
+        return list(subjects)
+    limit = max(_DISTORTED_RATIO * float(np.median(distortions)), _NEVER_DISTORTED)
+    reason = "The template had to be distorted far more than for the others. It may be another bone."
+    return [
+        replace(one, reasons=(reason,)) if one.trusted and (one.distortion or 0) > limit else one for one in subjects
+    ]
+
+
+def with_unlike_doubted(subjects: Sequence[Subject]) -> list[Subject]:
+    """For registered scans. An odd shape alone is no fault, so long as the images agree."""
+    trusted = [one for one in subjects if one.trusted]
+    if len(trusted) < _FEWEST_TO_COMPARE:
+        return list(subjects)
+    meshes = [one.mesh for one in trusted if one.mesh]
+    shapes = aligned_shapes(meshes, meshes[0], "similarity")
+    middle = np.median(shapes, axis=0)
+    distances = np.array([np.linalg.norm(shape - middle) for shape in shapes])
+    unexplained = 1 - np.array([one.agreement for one in trusted], float)
+    odd, usual = distances > _ODD_RATIO * np.median(distances), np.median(unexplained)
+    unlike = unexplained > np.maximum(
+        np.where(odd, _ODD_UNLIKE_RATIO, _UNLIKE_RATIO) * usual, usual + _NEVER_UNLIKE * np.where(odd, 0.5, 1)
+    )
+    doubted = {}
+    for one, is_odd, is_unlike in zip(trusted, odd, unlike, strict=True):
+        reason = f"It agrees with the template less than the others do ({one.agreement:.2f} against {1 - usual:.2f})"
+        reason += ", and its shape lies far from theirs." if is_odd else "."
+        doubted[one] = replace(one, reasons=(reason,)) if is_unlike else one
+    return [doubted.get(one, one) for one in subjects]

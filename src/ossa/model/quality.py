@@ -1,0 +1,60 @@
+"""How good a model is: Heitz's residuals, and Davies's (2002) generalisation and specificity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ossa.geometry.mesh import Mesh
+from ossa.model.learning import aligned_shapes
+from ossa.model.shape_model import ShapeModel
+
+MOST_MODES = 50
+# More of either would change the means by less than a line's width.
+_MOST_LEFT_OUT, _RANDOM_SHAPES = 100, 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Quality:
+    """Each is a mean over the subjects, in mm, for 0, 1, 2... modes.
+
+    `mean_residual` and `max_residual` are over a subject's vertices, from its rebuilt shape. `generalisation` is
+    the RMS over them when the subject is left out of the model. `specificity` is the RMS from a random shape to
+    the nearest subject.
+    """
+
+    mean_residual: np.ndarray
+    max_residual: np.ndarray
+    generalisation: np.ndarray
+    specificity: np.ndarray
+
+
+def quality(model: ShapeModel, meshes: Sequence[Mesh]) -> Quality:
+    """`meshes` are the subjects from which the model was learned."""
+    modes, count = min(model.mode_count, MOST_MODES), len(model.mean.vertices)
+    offsets = aligned_shapes(meshes, model.mean, model.alignment or "rigid") - model.mean.vertices
+    basis = np.ascontiguousarray(np.moveaxis(model.basis, 2, 0))
+    scores = np.tensordot(offsets, basis, ([1, 2], [1, 2]))
+    residuals = np.mean([_residuals(one, basis[:modes], own) for one, own in zip(offsets, scores, strict=True)], axis=0)
+    # The modes are orthonormal and span the subjects, so distances between shapes are those between scores.
+    left_out = range(0, len(scores), 1 + len(scores) // _MOST_LEFT_OUT)
+    generalisation = np.mean([_left_out(scores, number, modes) for number in left_out], axis=0)
+    random = np.random.default_rng(0).standard_normal((_RANDOM_SHAPES, model.mode_count)) * np.sqrt(model.variances)
+    used = np.arange(model.mode_count)
+    specificity = np.array([cdist(random * (used < kept), scores).min(1).mean() for kept in range(modes + 1)])
+    return Quality(residuals[:, 0], residuals[:, 1], generalisation / np.sqrt(count), specificity / np.sqrt(count))
+
+
+def _residuals(offsets: np.ndarray, basis: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    rebuilt = np.cumsum(np.r_[[0 * offsets], basis * scores[: len(basis), None, None]], axis=0)
+    distances = np.linalg.norm(offsets - rebuilt, axis=2)
+    return np.c_[distances.mean(1), distances.max(1)]
+
+
+def _left_out(scores: np.ndarray, number: int, modes: int) -> np.ndarray:
+    others = np.delete(scores, number, axis=0)
+    offset = scores[number] - others.mean(0)
+    axes = np.linalg.svd(others - others.mean(0), full_matrices=False)[2][: len(others) - 1]
+    gains = np.pad((axes @ offset) ** 2, (1, modes))[: modes + 1]
+    return np.sqrt(np.maximum(offset @ offset - np.cumsum(gains), 0))

@@ -1,0 +1,1 @@
+"""The last step, from a warped surface on to the scan's own boundary."""

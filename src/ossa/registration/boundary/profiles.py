@@ -1,0 +1,86 @@
+"""What a scan looks like across a surface, and a network that finds that boundary in another's profiles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import softmax
+
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.topology import Topology
+from ossa.geometry.transforms import apply, unit
+from ossa.geometry.volume import Volume
+from ossa.registration.boundary.network import Network
+from ossa.registration.similarity.interpolation import sample
+
+# In steps along the normal: where a boundary may lie, what the network sees, and what a template keeps.
+OFFSETS, SEEN, KEPT = np.arange(-6, 7), np.arange(-13, 14), np.arange(-26, 27)
+_MOST_KEPT, _EXAMPLES = 4000, 20_000
+_NORMAL_SMOOTHING = 3
+# How training examples vary. Gain and stretch are deviations of logarithms; a label is unsure by some steps.
+_GAIN, _NOISE, _STRETCH, _LABEL_STEPS = 0.15, 0.03, 0.2, 0.8
+_BLURS = np.array([0, 0.5, 1.0, 1.5, 2.2, 3.2])
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """Standardised intensities at `KEPT` steps of `step` mm out from a label's surface, in no order."""
+
+    values: np.ndarray
+    step: float
+
+    @classmethod
+    def of(cls, image: Volume, mesh: Mesh, step: float) -> "Profiles":
+        scanned = np.random.default_rng(0).permutation(np.flatnonzero(image.contains(mesh.vertices)))[:_MOST_KEPT]
+        normals = steady_normals(mesh, Topology(mesh))
+        return cls(np.nan_to_num(along(image, mesh.vertices[scanned], step * normals[scanned], KEPT)), step)
+
+    @property
+    def centred(self) -> np.ndarray:
+        return self.values[:, SEEN - KEPT[0]]
+
+    def network(self) -> Network:
+        """Learn, from shifted and varied copies of the profiles, the probability of each of the `OFFSETS`."""
+        rng = np.random.default_rng(0)
+        rows, boundary = rng.integers(len(self.values), size=(_EXAMPLES, 1)), rng.uniform(-1, 1, (_EXAMPLES, 1))
+        boundary = (boundary * OFFSETS[-1]).astype(np.float32)
+        stretch, gain, shift = rng.standard_normal((3, _EXAMPLES, 1), np.float32)
+        places = (SEEN.astype(np.float32) - boundary) * np.exp(_STRETCH * stretch)
+        places = np.clip(places - int(KEPT[0]), 0, len(KEPT) - 1.001)
+        whole, part = places.astype(np.int32), places % 1
+        at = rows * len(KEPT) + whole
+        inputs = self.values.take(at) * (1 - part) + self.values.take(at + 1) * part
+        inputs = inputs * np.exp(_GAIN * gain) + _GAIN * shift + _NOISE * rng.standard_normal(inputs.shape, np.float32)
+        wanted = softmax(-(((OFFSETS - boundary) / _LABEL_STEPS) ** 2) / 2, axis=1)
+        return Network.trained(inputs, wanted.astype(np.float32), rng)
+
+
+def steady_normals(mesh: Mesh, topology: Topology) -> np.ndarray:
+    """Normals that pass over a label's terraces."""
+    normals = mesh.vertex_normals
+    for _ in range(_NORMAL_SMOOTHING):
+        normals = unit(normals + topology.neighbour_mean @ normals)
+    return normals
+
+
+def along(image: Volume, points: np.ndarray, steps: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The float32 image at each of `counts` (n, 3) steps from (n, 3) points."""
+    to_index = image.world_to_index
+    start, stride = (part.T.astype("f", order="C") for part in (apply(to_index, points), steps @ to_index[:3, :3].T))
+    positions = start[..., None] + stride[..., None] * counts.astype(np.float32)
+    return sample(image.voxels, positions.reshape(3, -1))[0].reshape(len(points), -1)
+
+
+def softened(profiles: np.ndarray, blur: float) -> np.ndarray:
+    return ndimage.gaussian_filter1d(profiles, blur, mode="nearest") if blur > 0.2 else profiles
+
+
+def blur_to_match(profiles: np.ndarray, others: np.ndarray) -> float:
+    """The blur in steps that leaves `profiles` no sharper than `others`. A label's place depends on sharpness."""
+    few = profiles[:: 1 + len(profiles) // 1000]
+    return float(np.interp(-_sharpness(others), [-_sharpness(softened(few, blur)) for blur in _BLURS], _BLURS))
+
+
+def _sharpness(profiles: np.ndarray) -> float:
+    middle = profiles[:, 5:-5]
+    return float(np.abs(middle[:, 4:] + middle[:, :-4] - 2 * middle[:, 2:-2]).mean() / (middle.std(1).mean() + 1e-9))

@@ -1,0 +1,60 @@
+"""The verdict on one scan's registration, with no truth to hand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ossa.registration.finding.choosing import LEAST_AT_POINT, Placement
+from ossa.registration.scan_template import ScanTemplate
+from ossa.registration.warping.warp import Warp
+
+# Right matches on CT and MR have a similarity over 0.07 and an agreement over 0.7. Other anatomy can come near
+# either, but its product stays under 0.03.
+_LEAST_AGREEMENT, _LEAST_SIMILARITY, _LEAST_PRODUCT = 0.5, 0.055, 0.035
+_MOST_RIVALRY = 0.75
+_MOST_STRETCH, _MOST_DISTORTION, _LEAST_SEEN = 1.8, 0.9, 0.78
+
+
+@dataclass(frozen=True, eq=False)
+class Signs:
+    """What a verdict rests on.
+
+    `agreement` is the share of the target's variance near the surface that the template explains. `distortion` is
+    the deviation of the logarithm of the change in volume. `seen` is the share of the surface that the scan shows.
+    """
+
+    placement: Placement
+    agreement: float
+    distortion: float
+    seen: float
+
+    @classmethod
+    def of(
+        cls, template: ScanTemplate, placement: Placement, warp: Warp, agreement: float, shown: np.ndarray
+    ) -> "Signs":
+        mesh = template.mesh
+        distortion = np.log(np.maximum(warp.volume_change(mesh.vertices), 1e-3)).std()
+        return cls(placement, agreement, float(distortion), float(np.average(shown, weights=mesh.vertex_areas)))
+
+
+def doubts(signs: Signs) -> Iterator[str]:
+    placement = signs.placement
+    stretches = np.linalg.svd(placement.template_to_target[:3, :3])[1]
+    if signs.agreement < _LEAST_AGREEMENT or placement.similarity < max(
+        _LEAST_SIMILARITY, _LEAST_PRODUCT / signs.agreement
+    ):
+        yield (
+            f"The scan does not look like the template near the surface (agreement {signs.agreement:.2f}). It may "
+            "show other anatomy, or only a piece of the bone."
+        )
+    elif placement.at_point < LEAST_AT_POINT:
+        yield "No such bone was found at the point given. Check that the point is in LPS mm, not RAS."
+    elif placement.rivalry > _MOST_RIVALRY:
+        yield "Another place in the scan matches about as well. Give a point well inside the bone that you want."
+    elif signs.distortion > _MOST_DISTORTION:
+        yield "The template had to be deformed too far to be sure of. It may be another bone."
+    if np.abs(np.log(stretches)).max() > np.log(_MOST_STRETCH):
+        yield f"The template had to be scaled by {stretches[-1]:.2f} to {stretches[0]:.2f}. Check the voxel size."
+    if signs.seen < _LEAST_SEEN:
+        yield f"Only {signs.seen:.0%} of the surface lies in the scan; the rest is a guess."

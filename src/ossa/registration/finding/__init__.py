@@ -1,0 +1,1 @@
+"""Where a bone lies in a scan, up to an affine transform."""

@@ -1,0 +1,130 @@
+"""Choose, among the poses that match a scan, the one that the user means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.transforms import MIRROR_X, apply, dots, nearest_rotation
+from ossa.geometry.volume import Volume
+from ossa.registration.finding.hint import Hint, Side
+from ossa.registration.finding.turns import is_upright
+from ossa.registration.scan_template import ScanTemplate
+
+# A pose that is turned far, or mirrored, counts for this share of its similarity. Mirroring gains at most 8% on a
+# vertebra, and 15% or more on the end of a femur.
+_TURNED, _MIRRORED = 0.85, 0.89
+# A rival has this share of the best one's similarity. Only the template's own bone matches better than this.
+_RIVAL_SHARE, _BEST_LIKENESS = 0.6, 0.18
+# Poses found the same bone if their centres lie within this many radii, or their insides overlap by this share.
+_SAME_PLACE, _SAME_INSIDE = 0.3, 0.25
+# A crop has its bone within this share of its side from the middle.
+_CENTRAL_SHARE = 0.15
+# The power of the share of the surface that lies in the scan.
+_WHOLENESS = 4
+# The share of the widest band that a crop shows round its own bone.
+_LEAST_ROOM = 0.82
+# How far, in radii, a user's point may lie from the bone's centre, or else outside its surface.
+_POINT_FROM_CENTRE, _POINT_OUTSIDE = 0.35, 0.07
+LEAST_AT_POINT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """`similarity` is NMI less 1. `rivalry` is how likely the next place is, as a share of this one.
+
+    `at_point` is how well the place agrees with the user's point, from 0 to 1. The scan's brightness `drifts` if
+    it has a strong bias field.
+    """
+
+    template_to_target: np.ndarray
+    similarity: float
+    rivalry: float = 0.0
+    at_point: float = 1.0
+    drifts: bool = False
+
+    @property
+    def mirrors(self) -> bool:
+        return bool(np.linalg.det(self.template_to_target) < 0)
+
+
+def chosen(
+    template: ScanTemplate, ends: list[tuple[np.ndarray, float]], target: Volume, hint: Hint, *, cropped: bool
+) -> Placement:
+    """Of the bones that match about as well as the best, the one that the point, the crop or the side picks."""
+    poses, similarities = map(np.array, zip(*ends, strict=True))
+    mirrored = np.linalg.det(poses) < 0
+    turns = nearest_rotation(poses[:, :3, :3] * np.where(mirrored[:, None], MIRROR_X.diagonal()[:3], 1)[:, None])
+    merits = np.maximum(similarities, 1e-9) * np.where(is_upright(turns), 1, _TURNED) * np.where(mirrored, _MIRRORED, 1)
+    at_point, priors = np.ones((2, len(poses)))
+    if hint.point is not None:
+        at_point = priors = _agreement_with(hint.point, template, poses) + 1e-9
+        merits *= np.clip(at_point / LEAST_AT_POINT, 1e-3, 1)
+    elif cropped:
+        priors = _framing(template, poses, target) + 1e-9
+    bones = _distinct_bones(template, poses, merits)
+    if guided := cropped or hint.point is not None:
+        merits = np.minimum(merits, _BEST_LIKENESS)
+    bones = bones[merits[bones] > _RIVAL_SHARE * merits.max()]
+    if hint.point is None:
+        bones = bones[
+            _of_wanted_side(apply(poses[bones], template.mesh.centre[None])[:, 0], mirrored[bones], hint.side, template)
+        ]
+    scores = priors[bones] * (np.sqrt(merits[bones]) if guided else 1)
+    winner, rivalry = bones[scores.argmax()], np.sort(np.r_[0, scores])[-2] / scores.max()
+    if cropped and hint.point is None and len(bones) > 1:
+        # A crop leaves room round its own bone. Without any, this may be the neighbour of one that was cut.
+        has_room = target.contains(apply(poses[winner], template.levels[0].points)).mean() > _LEAST_ROOM
+        rivalry = rivalry if has_room else 1
+    return Placement(poses[winner], float(similarities[winner]), float(rivalry), float(at_point[winner]))
+
+
+def _distinct_bones(template: ScanTemplate, poses: np.ndarray, merits: np.ndarray) -> np.ndarray:
+    """The number of the best pose on each bone, best first."""
+    inner = template.inner_points[:: 1 + len(template.inner_points) // 200]
+    placed, centres = apply(poses, inner), apply(poses, template.mesh.centre[None])[:, 0]
+    left, bones = np.argsort(-merits, kind="stable"), []
+    while len(left):
+        bones.append(left[0])
+        overlap = template.inside.at(apply(np.linalg.inv(poses[left[0]]), placed[left]), outside=0).sum(1)
+        apart = np.linalg.norm(centres[left] - centres[left[0]], axis=1) / template.searcher.radius
+        left = left[(apart > _SAME_PLACE) & (overlap <= _SAME_INSIDE * len(inner))]
+    return np.array(bones)
+
+
+def _of_wanted_side(centres: np.ndarray, mirrored: np.ndarray, side: Side | None, template: ScanTemplate) -> np.ndarray:
+    """Of a pair abreast, such as the two femurs: the one on `side`, or else the one of the template's side."""
+    across = centres[:, 0] - centres[0, 0]
+    abreast = np.abs(across) > np.maximum(
+        template.searcher.radius, np.linalg.norm(centres[:, 1:] - centres[0, 1:], axis=1)
+    )
+    partners = np.flatnonzero(abreast & (mirrored != mirrored[0]))
+    if not len(partners):
+        return np.ones(len(centres), bool)
+    # In LPS, x grows towards the patient's left.
+    wanted = side is not None and mirrored[partners[0] if (across[partners[0]] > 0) == (side == "left") else 0]
+    return mirrored == wanted
+
+
+def _framing(template: ScanTemplate, poses: np.ndarray, target: Volume) -> np.ndarray:
+    """A crop has its bone whole and in the middle, and cuts the neighbours."""
+    placed = apply(poses, template.mesh.vertices[:: 1 + len(template.mesh.vertices) // 500])
+    index = apply(target.world_to_index, placed)
+    offsets = (index.min(1) + index.max(1) + 1 - target.shape) / 2 / target.shape
+    return (
+        (1 + np.exp(-np.square(offsets / _CENTRAL_SHARE).sum(1) / 2))
+        / 2
+        * target.contains(placed).mean(1) ** _WHOLENESS
+    )
+
+
+def _agreement_with(point: np.ndarray, template: ScanTemplate, poses: np.ndarray) -> np.ndarray:
+    """1 if the point is in the bone or at its centre, which for a vertebra is no bone."""
+    mesh, radius = template.mesh, template.searcher.radius
+    points = apply(np.linalg.inv(poses), point[None])[:, 0]
+    nearest = SurfaceIndex(mesh).closest(points)
+    outside = dots(nearest.offsets, mesh.interpolate(mesh.vertex_normals, nearest.faces, nearest.weights)) < 0
+    misses = np.minimum(
+        nearest.distances * outside / _POINT_OUTSIDE, np.linalg.norm(points - mesh.centre, axis=1) / _POINT_FROM_CENTRE
+    )
+    return np.exp(-((misses / radius) ** 2) / 2)

@@ -1,0 +1,105 @@
+"""Find a bone in a scan, up to an affine transform."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.geometry.transforms import MIRROR_X, affine, apply
+from ossa.geometry.volume import Volume
+from ossa.registration.finding.affine import AffineCost
+from ossa.registration.finding.choosing import Placement, chosen
+from ossa.registration.finding.hint import Hint
+from ossa.registration.scan_template import ScanTemplate
+from ossa.registration.similarity.comparison import Comparison
+from ossa.registration.similarity.intensity import blurred, levelled, reduced, windowed
+from ossa.registration.warping.warp import Warp
+
+_TRIAL_SAMPLES, _TRIAL_ITERATIONS, _FINAL_ITERATIONS = 4000, 20, 25
+# The cost of squared strain while poses are compared, and at the end.
+_TRIAL_STIFFNESS, _FINAL_STIFFNESS = 0.2, 0.01
+# The whole of a target is held only in voxels of up to this share of the coarsest level's step.
+_OVERVIEW_STEPS = 0.8
+# A match under this similarity is searched for again, at other sizes.
+_CONVINCING, _SCALES = 0.09, (1, 1.2, 0.83)
+# A drift in brightness matters if removing it explains this much more of the variance.
+_DRIFT = 0.08
+# A scan of at most this many times the bone's length was cropped round it.
+_CROPPED = 2.2
+
+
+def place(template: ScanTemplate, target: Volume, hint: Hint) -> Placement:
+    """Descend from the search's poses, and keep the one that is meant."""
+    level, centre = template.levels[0], template.mesh.centre
+    reach = float(np.linalg.norm(template.mesh.vertices - centre, axis=1).max())
+    if hint.start is not None:
+        near = target.cropped(target.box_around(apply(hint.start, level.points), reach / 2))
+    elif hint.point is None:
+        near = target
+    elif target.contains(hint.point):
+        near = target.cropped(target.box_around(hint.point[None], 2.3 * reach))
+    else:
+        raise InputError(f"the point {hint.point.round(1).tolist()} lies outside the scan. Give it in LPS mm, not RAS.")
+    overview = windowed(reduced(near, level.step * _OVERVIEW_STEPS))
+    cropped = bool((target.spacing * target.shape).max() < _CROPPED * 2 * reach)
+    placement = _placed(template, overview, hint, reach, cropped=cropped)
+    if template.method == "nmi" or (
+        placement.similarity > _CONVINCING and not _undrifted(template, overview, placement)
+    ):
+        return placement
+    # A bias field can hide the bone, and is best measured once the bone is found.
+    other = _placed(template, levelled(overview, template.searcher.radius / 2), hint, reach, cropped=cropped)
+    placement = max(placement, other, key=lambda one: one.similarity)
+    if (flat := _undrifted(template, overview, placement)) is None:
+        return placement
+    again = _placed(
+        template, flat, Hint(mirrored=placement.mirrors, start=placement.template_to_target), reach, cropped=cropped
+    )
+    return replace(placement, template_to_target=again.template_to_target, similarity=again.similarity, drifts=True)
+
+
+def _undrifted(template: ScanTemplate, image: Volume, placement: Placement) -> Volume | None:
+    """The image without its drift in brightness round the bone, if it has one that matters."""
+    level, warp = template.levels[0], Warp.of(placement.template_to_target, template.lattice)
+    before = Comparison(level, image, warp)
+    after = Comparison(level, before.flattened(), warp)
+    return after.image if after.contrast.explained > before.contrast.explained + _DRIFT else None
+
+
+def _placed(template: ScanTemplate, overview: Volume, hint: Hint, reach: float, *, cropped: bool) -> Placement:
+    level = template.levels[0]
+    image = blurred(overview, level.blur)
+    few = np.sort(np.random.default_rng(0).permutation(len(level.values))[:_TRIAL_SAMPLES])
+    trial = AffineCost(level.points[few], level.values[few], image, _TRIAL_STIFFNESS)
+    ends: list[tuple[np.ndarray, float]] = []
+    for scale in _SCALES:
+        starts = (
+            _starts(template, overview, hint, reach, scale, cropped=cropped) if hint.start is None else [hint.start]
+        )
+        ends += [trial.descend(start, _TRIAL_ITERATIONS) for start in starts]
+        choice = chosen(template, ends, overview, hint, cropped=cropped)
+        if choice.similarity > _CONVINCING or hint.start is not None:
+            break
+    if hint.mirrored is None:  # the search is too coarse to tell the sides of a nearly symmetric bone
+        ends.append(trial.descend(choice.template_to_target @ template.symmetry, _TRIAL_ITERATIONS))
+        choice = chosen(template, ends, overview, hint, cropped=cropped)
+    best, _ = AffineCost(level.points, level.values, image, _FINAL_STIFFNESS).descend(
+        choice.template_to_target, _FINAL_ITERATIONS
+    )
+    return replace(choice, template_to_target=best)
+
+
+def _starts(
+    template: ScanTemplate, target: Volume, hint: Hint, reach: float, scale: float, *, cropped: bool
+) -> list[np.ndarray]:
+    box = np.array([target.corners.min(0), target.corners.max(0)])
+    if hint.point is not None:
+        box = np.clip(hint.point + np.outer([-reach, reach], np.ones(3)), *box)
+    sides = [False, True] if hint.mirrored is None else [hint.mirrored]
+    starts = template.searcher.poses(target, box, sides, scale)
+    if cropped or hint.point is not None:  # the search can miss a bone of quite another contrast or size
+        middle = target.centre if hint.point is None else hint.point
+        linear = MIRROR_X[:3, :3] if sides[0] else np.eye(3)
+        shifts = template.searcher.radius / 3 * np.array([[0, 0, 0], [0, 0, 1], [0, 0, -1]])
+        starts += [affine(linear, middle + shift - linear @ template.mesh.centre) for shift in shifts]
+    return starts

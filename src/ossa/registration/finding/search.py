@@ -1,0 +1,161 @@
+"""Where in a scan a bone may lie: a few hundred of the template's samples are tried at every place and turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import MIRROR_X, affine, apply, dots, rms
+from ossa.geometry.volume import Volume
+from ossa.registration.finding.scoring import CLASS_SIZE, CLASSES, scores_at
+from ossa.registration.finding.turns import is_upright, spread_turns
+from ossa.registration.levels import Level
+from ossa.registration.similarity.intensity import blurred
+from ossa.registration.similarity.interpolation import sample
+
+# The grid's step as a share of the bone's size, and the image's blur in such steps.
+_STEP_SHARE, _BLUR_STEPS = 1 / 16, 0.55
+# Upright poses, and those of the template's side, are preferred by this much correlation.
+_UPRIGHT_BONUS, _SIDE_BONUS = 0.04, 0.02
+# A scan with more places than the first is screened, at no more than the second, in this many turns.
+_MOST_PLACES, _MOST_SCREENED, _SCREENING_TURNS = 6000, 200_000, 100
+# Poses are distinct when they put the samples this many radii apart.
+_DISTINCT = 0.35
+# How many poses each measure settles, and how many of those it offers.
+_BY_CORRELATION, _BY_RATIO, _CONSIDERED = (200, 8), (40, 4), 3000
+_SETTLING_ROUNDS, _DAMPING = 7, 0.1
+# This share of a slope in brightness across the bone is put down to a bias field.
+_SLOPE_SHARE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Searcher:
+    """`offsets` are the samples from `centre`, dark to bright, and `brightness` is each class's, standardised."""
+
+    centre: np.ndarray
+    offsets: np.ndarray
+    brightness: np.ndarray
+    turns: np.ndarray
+    step: float
+
+    @classmethod
+    def of(cls, mesh: Mesh, level: Level) -> "Searcher":
+        step, rng = _STEP_SHARE * mesh.size, np.random.default_rng(0)
+        known, image = np.zeros((2, *level.chosen.shape), np.float32)
+        known[level.chosen], image[level.chosen] = 1, level.values
+        widths = np.sqrt(max((_BLUR_STEPS * step) ** 2 - level.blur**2, 0)) / level.step
+        known, image = (ndimage.gaussian_filter(one, widths)[level.chosen] for one in (known, image))
+        values = image / known
+        ranks = (np.arange(CLASSES * CLASS_SIZE) + 0.5) / (CLASSES * CLASS_SIZE)
+        few = np.argsort(values, kind="stable")[(ranks * len(values)).astype(int)]
+        means = values[few].reshape(CLASSES, -1).mean(1)
+        offsets = level.points[few] - mesh.centre
+        return cls(
+            mesh.centre, offsets, (means - means.mean()) / (means.std() + 1e-9), spread_turns(offsets, rng), step
+        )
+
+    @property
+    def radius(self) -> float:
+        return rms(np.linalg.norm(self.offsets, axis=1))
+
+    def poses(self, target: Volume, box: np.ndarray, sides: list[bool], scale: float = 1) -> list[np.ndarray]:
+        """Distinct poses at that scale, mirrored or not as `sides` asks, with the centre in a (2, 3) world box."""
+        turns = np.stack([self.turns @ (MIRROR_X[:3, :3] if side else np.eye(3)) for side in sides], 1).reshape(
+            -1, 3, 3
+        )
+        cells = np.rint(scale * self.offsets @ turns.mT / self.step).astype(int)
+        margin, counts = np.abs(cells).max(), (np.ptp(box, axis=0) / self.step).astype(int) + 1
+        to_world = affine(self.step * np.eye(3), box.mean(0) - self.step * ((counts - 1) / 2 + margin))
+        smooth = blurred(target, _BLUR_STEPS * self.step)
+        image = _resampled(smooth, to_world, counts + 2 * margin)
+        places = np.indices(counts).reshape(3, -1).T + margin
+        within = target.contains(apply(to_world, places))
+        places = places[within] if within.any() else places
+        if len(places) > _MOST_PLACES:
+            places = self._screened(image, places, cells[: _SCREENING_TURNS * len(sides)])
+        scores = (
+            scores_at(image, places, cells, self.brightness, pooled=False) + _bonus(turns).astype(np.float32)[:, None]
+        )
+        poses = np.zeros((0, 4, 4))
+        for score, any_contrast, (tried, kept) in zip(scores, (False, True), (_BY_CORRELATION, _BY_RATIO), strict=True):
+            # Each place's best turn and each turn's best place hold every peak worth having.
+            turn, place = np.r_[score.argmax(0), np.arange(len(turns))], np.r_[np.arange(len(places)), score.argmax(1)]
+            best = np.argsort(-score[turn, place], kind="stable")[:_CONSIDERED]
+            rough = np.tile(np.eye(4), (len(best), 1, 1))
+            rough[:, :3, :3] = scale * turns[turn[best]]
+            rough[:, :3, 3] = apply(to_world, places[place[best]]) - rough[:, :3, :3] @ self.centre
+            settled, fits = self._settled(self._distinct(rough, poses[:0], tried), smooth, any_contrast=any_contrast)
+            poses = self._distinct(
+                settled[np.argsort(-fits - _bonus(settled[:, :3, :3] / scale), kind="stable")], poses, kept
+            )
+        return list(poses)
+
+    def _screened(self, image: np.ndarray, places: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """The places round those that score best in a few turns."""
+        stride = int(np.ceil(np.cbrt(len(places) / _MOST_SCREENED)))
+        tried, best = places[~((places - places[0]) % stride).any(1)], np.zeros(image.shape, np.float32)
+        best[tuple(tried.T)] = scores_at(image, tried, cells, self.brightness, pooled=True).mean(0)[0]
+        promise = (ndimage.maximum_filter(best, 2 * stride - 1) + ndimage.maximum_filter(best, 2 * stride + 1))[
+            tuple(places.T)
+        ]
+        return places[np.sort(np.argsort(-promise, kind="stable")[:_MOST_PLACES])]
+
+    def _settled(self, poses: np.ndarray, image: Volume, *, any_contrast: bool) -> tuple[np.ndarray, np.ndarray]:
+        """All the poses after some Gauss-Newton steps, and their correlations. Brightness may slope."""
+        linear, middle, to_index = poses[:, :3, :3], apply(poses, self.centre[None]), image.world_to_index
+        slopes = np.linalg.qr(np.c_[np.ones(len(self.offsets)), self.offsets])[0][:, 1:].astype(np.float32)
+        expected = np.repeat(self.brightness, CLASS_SIZE).astype(np.float32)
+
+        def standard(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            values = values - values.mean(-1, keepdims=True) - _SLOPE_SHARE * values @ slopes @ slopes.T
+            spread = np.sqrt(np.mean(values**2, -1, keepdims=True) + 1e-4)
+            return values / spread, spread
+
+        for _ in range(_SETTLING_ROUNDS):
+            arms = linear @ self.offsets.T
+            places = to_index[:3, :3] @ (arms + middle.mT) + to_index[:3, 3:]
+            values, gradients = sample(image.voxels, places.swapaxes(0, 1).reshape(3, -1).astype(np.float32))
+            values, spread = standard(values.reshape(len(poses), -1))
+            means = values.reshape(len(poses), CLASSES, -1).mean(2)
+            wanted = standard(np.repeat(means, CLASS_SIZE, axis=1) if any_contrast else expected)[0]
+            gradients = (to_index[:3, :3].T @ gradients).reshape(3, len(poses), -1).swapaxes(0, 1) / spread[:, None]
+            rows = np.concatenate([np.cross(arms / self.radius, gradients, axis=1), gradients], axis=1)
+            rows -= rows.mean(2, keepdims=True)
+            normal = rows @ rows.mT
+            normal += (_DAMPING * np.trace(normal, axis1=1, axis2=2) / 6 + 1e-9)[:, None, None] * np.eye(6)
+            fits = (values * wanted).mean(1)
+            # Two people's images never match, which leaves a plain step too short.
+            step = np.linalg.solve(normal, rows @ (wanted - fits[:, None] * values)[..., None])[..., 0] * 1.5
+            linear, middle = (
+                Rotation.from_rotvec(step[:, :3] / self.radius).as_matrix() @ linear,
+                middle + step[:, None, 3:],
+            )
+        return np.array(
+            [affine(turn, at[0] - turn @ self.centre) for turn, at in zip(linear, middle, strict=True)]
+        ), fits
+
+    def _distinct(self, ranked: np.ndarray, found: np.ndarray, count: int) -> np.ndarray:
+        """The poses `found`, and the first `count` of those `ranked` that are near no earlier one."""
+        poses = np.r_[found, ranked]
+        spread = np.linalg.cholesky(self.offsets.T @ self.offsets / len(self.offsets) + 1e-9 * np.eye(3))
+        keys = np.c_[apply(poses, self.centre[None])[:, 0], (poses[:, :3, :3] @ spread).reshape(-1, 9)]
+        chosen: list[int] = []
+        left, least = np.arange(len(poses)), (_DISTINCT * self.radius) ** 2
+        while len(left) and len(chosen) < len(found) + count:
+            chosen.append(left[0])
+            apart = keys[left] - keys[left[0]]
+            left = left[dots(apart, apart) > least]
+        return poses[chosen]
+
+
+def _bonus(linear: np.ndarray) -> np.ndarray:
+    return _UPRIGHT_BONUS * is_upright(linear) + _SIDE_BONUS * (np.linalg.det(linear) > 0)
+
+
+def _resampled(image: Volume, to_world: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """Beyond the scan its edge carries on, as a shaft would."""
+    return ndimage.affine_transform(
+        image.voxels, image.world_to_index @ to_world, output_shape=tuple(shape), order=1, mode="nearest"
+    )

@@ -1,0 +1,29 @@
+"""The orientations in which a bone is looked for."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+_TURNS, _TURN_POOL = 600, 6000
+# Most scans lie roughly as the template does, so such turns are tried more densely.
+_UPRIGHT_DEGREES, _UPRIGHT_DENSITY = 45, 1.8
+
+
+def is_upright(linear: np.ndarray) -> np.ndarray:
+    """Whether each rotation, or mirror image of one, turns the bone only a little."""
+    trace = np.trace(linear, axis1=1, axis2=2) - 2 * linear[:, 0, 0] * (np.linalg.det(linear) < 0)
+    return trace > 1 + 2 * np.cos(np.radians(_UPRIGHT_DEGREES))
+
+
+def spread_turns(offsets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rotations, each of which moves the samples farthest from where the earlier ones put them."""
+    slight = Rotation.from_rotvec(rng.normal(0, _UPRIGHT_DEGREES / 3, (_TURN_POOL // 6, 3)), degrees=True)
+    pool = np.r_[[np.eye(3)], slight.as_matrix(), Rotation.random(_TURN_POOL, rng=rng).as_matrix()]
+    variances, axes = np.linalg.eigh(offsets.T @ offsets)
+    # A long bone's twist moves little, but still matters.
+    variances = np.maximum(variances, variances[-1] / 8)
+    moved = (pool @ axes * np.sqrt(variances / variances.sum())).reshape(-1, 9).astype(np.float32)
+    density, nearest, chosen = np.where(is_upright(pool), _UPRIGHT_DENSITY**2, 1), np.full(len(pool), -1.0), [0]
+    while len(chosen) < _TURNS:
+        np.maximum(nearest, moved @ moved[chosen[-1]], out=nearest)
+        chosen.append(int(((1 - nearest) * density).argmax()))
+    return pool[chosen]

@@ -1,0 +1,121 @@
+"""The samples that a registration compares: a band round the template's surface, from coarse to fine."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import affine, dots
+from ossa.geometry.volume import Volume
+from ossa.registration.similarity.intensity import blurred
+
+# The finest control points lie this share of the bone's size apart, but at least this many voxels.
+_CONTROL_SHARE, _CONTROL_VOXELS = 1 / 20, 3.0
+# The finest level has about this many samples, no closer than this many voxels.
+_SAMPLES, _SAMPLE_VOXELS = 30_000, 0.8
+# A step along a profile is this share of a voxel, but no less than this share of the bone's size.
+_PROFILE_VOXELS, _PROFILE_SHARE = 0.4, 1 / 300
+# From one level to the next coarser, control points double their distance, and these grow so.
+LEVELS, _BAND_GROWTH, _STEP_GROWTH = 3, 1.4, 1.5
+_BLUR_STEPS, _PROFILE_BLUR_STEPS = 0.5, 1.25
+# How many finest control spacings round the surface are ever looked at.
+_CONTEXT = 5
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The finest lengths of a registration, in mm: between control points, samples, and along a profile."""
+
+    control_spacing: float
+    step: float
+    profile_step: float
+
+    @classmethod
+    def of(cls, mesh: Mesh, voxel_size: float) -> "Scales":
+        spacing = max(_CONTROL_SHARE * mesh.size, _CONTROL_VOXELS * voxel_size)
+        step = max(float(np.cbrt(2 * spacing * mesh.area / _SAMPLES)), _SAMPLE_VOXELS * voxel_size)
+        return cls(spacing, step, max(_PROFILE_VOXELS * voxel_size, _PROFILE_SHARE * mesh.size))
+
+    @property
+    def context(self) -> float:
+        return _CONTEXT * self.control_spacing
+
+    @property
+    def widths_and_steps(self) -> list[tuple[float, float]]:
+        """Of each level's band, coarsest first."""
+        return [(self.control_spacing * _BAND_GROWTH**n, self.step * _STEP_GROWTH**n) for n in reversed(range(LEVELS))]
+
+    @property
+    def widest_band(self) -> float:
+        """How far from the surface an image must be known, for the coarsest level and its blur."""
+        width, step = self.widths_and_steps[0]
+        return width + 1.5 * step
+
+    @property
+    def profile_blur(self) -> float:
+        return _PROFILE_BLUR_STEPS * self.profile_step
+
+    @property
+    def finest_voxel(self) -> float:
+        """Smaller voxels than this show nothing that is used."""
+        return 2 * self.profile_step
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The `chosen` nodes of a grid, `step` mm apart, and their `heights` in mm above a surface."""
+
+    axes: list[np.ndarray]
+    chosen: np.ndarray
+    points: np.ndarray
+    heights: np.ndarray
+    step: float
+
+    @property
+    def box(self) -> np.ndarray:
+        """The grid's first and last corner."""
+        return np.array([along[[0, -1]] for along in self.axes]).T
+
+    @property
+    def blur(self) -> float:
+        """How blurred an image must be, in mm, for these nodes to sample it."""
+        return _BLUR_STEPS * self.step
+
+    def image(self, values: np.ndarray) -> Volume:
+        """The grid with these values at the chosen nodes, and NaN elsewhere."""
+        voxels = np.full(self.chosen.shape, np.nan, np.float32)
+        voxels[self.chosen] = values
+        return Volume(voxels, affine(self.step * np.eye(3), self.box[0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Level(Band):
+    """A band with the template's intensities."""
+
+    values: np.ndarray
+
+
+def band_round(mesh: Mesh, width: float, step: float) -> Band:
+    """The nodes within `width` mm of the surface."""
+    surface, faces = mesh.scatter(int(3 * mesh.area / step**2) + 100, np.random.default_rng(0))
+    low, high = mesh.vertices.min(0) - width, mesh.vertices.max(0) + width
+    axes = [np.arange(first, last + step, step) for first, last in zip(low, high, strict=True)]
+    nearest = np.full([len(along) for along in axes], -1)
+    nearest[tuple(np.rint((surface - low) / step).astype(int).T)] = np.arange(len(surface))
+    distances, nodes = ndimage.distance_transform_edt(nearest < 0, return_indices=True)
+    chosen = distances * step <= width
+    points, nearest = np.argwhere(chosen) * step + low, nearest[tuple(nodes[:, chosen])]
+    return Band(axes, chosen, points, dots(points - surface[nearest], mesh.face_normals[faces[nearest]]), step)
+
+
+def levels_round(mesh: Mesh, image: Volume, scales: Scales) -> list[Level]:
+    return [_level(band_round(mesh, width, step), image) for width, step in scales.widths_and_steps]
+
+
+def _level(band: Band, image: Volume) -> Level:
+    """The band's nodes at which the image is known."""
+    values = blurred(image.cropped(image.box_around(band.points, 2 * band.step)), band.blur).at(band.points)
+    known, chosen = np.isfinite(values), band.chosen.copy()
+    chosen[band.chosen] = known
+    return Level(band.axes, chosen, band.points[known], band.heights[known], band.step, values[known])

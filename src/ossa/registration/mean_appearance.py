@@ -1,0 +1,55 @@
+"""A cohort's mean shape and image: a template that is no one subject's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ossa.geometry.transforms import about, apply
+from ossa.registration.appearance import Appearance
+from ossa.registration.levels import band_round
+from ossa.registration.scan_template import ScanTemplate
+from ossa.registration.scans import Registration
+from ossa.registration.similarity.intensity import blurred
+from ossa.registration.warping.warp import Warp
+
+# Less than a level's blur, as the mean is sampled twice more.
+_BLUR_SHARE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """A subject's image at the template's `surroundings`, its warp, and its vertices before the warp's affine."""
+
+    values: np.ndarray
+    warp: Warp
+    vertices: np.ndarray
+
+    @classmethod
+    def of(cls, template: ScanTemplate, registration: Registration) -> "Look | None":
+        """None if the subject's contrast is not the template's."""
+        if registration.standard is None:
+            return None
+        band, warp = template.surroundings, registration.warp
+        values = blurred(registration.standard, _BLUR_SHARE * band.blur).at(warp(band.points))
+        return cls(values.astype(np.float16), warp, apply(np.linalg.inv(warp.affine), registration.mesh.vertices))
+
+
+def mean_appearance(template: ScanTemplate, looks: Sequence[Look]) -> Appearance:
+    """The mean image, moved by the mean warp. The profiles stay the template's: its label alone is true."""
+    band, total, count = template.surroundings, np.float32(0), np.float32(0)
+    for look in looks:
+        total, count = total + np.nan_to_num(look.values), count + np.isfinite(look.values)
+    image = band.image(np.where(count >= len(looks) / 2, total / np.maximum(count, 1), np.nan))
+
+    stretch = about(template.mesh.centre, np.mean([_stretch(look.warp.affine[:3, :3]) for look in looks], axis=0))
+    warp = Warp(stretch, looks[0].warp.lattice, np.mean([look.warp.coefficients for look in looks], axis=0))
+    mesh = template.mesh.with_vertices(apply(stretch, np.mean([look.vertices for look in looks], axis=0)))
+    moved = band_round(mesh, template.scales.widest_band, band.step)
+    return replace(template.appearance, mesh=mesh, image=moved.image(image.at(warp.undone(moved.points))))
+
+
+def _stretch(linear: np.ndarray) -> np.ndarray:
+    """What is left of a linear map without its rotation or reflection."""
+    _, stretches, axes = np.linalg.svd(linear)
+    return axes.T * stretches @ axes

@@ -1,0 +1,1 @@
+"""Intensities, and how alike two images are."""

@@ -1,0 +1,31 @@
+"""A target beside its template, once a warp is known."""
+
+import numpy as np
+
+from ossa.geometry.volume import Volume
+from ossa.registration.levels import Level
+from ossa.registration.similarity.contrast import Contrast, flattened
+from ossa.registration.similarity.intensity import blurred, windowed
+from ossa.registration.warping.warp import Warp
+
+_COMPARED = 6000
+
+
+class Comparison:
+    """Some of a level's samples: where they lie in the template and the target, and the intensities there."""
+
+    def __init__(self, level: Level, image: Volume, warp: Warp) -> None:
+        every = slice(None, None, 1 + len(level.values) // _COMPARED)
+        points = warp(level.points[every])
+        values = blurred(image, level.blur).at(points)
+        seen = np.isfinite(values)
+        self.sources, self.expected = level.points[every][seen], level.values[every][seen]
+        self.image, self.points, self.values = image, points[seen], values[seen]
+        self.contrast = Contrast.of(self.expected, self.values)
+
+    def flattened(self) -> Volume:
+        """The target without its slow drift in brightness, from 0 to 1."""
+        if self.contrast.explained <= 0:
+            return self.image
+        expected = self.expected if self.contrast.alike else self.contrast.expected
+        return windowed(flattened(self.image, self.points, self.values, expected), self.points)

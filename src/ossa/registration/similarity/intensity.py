@@ -1,0 +1,85 @@
+"""A scan's intensities as the registration sees them: between 0 and 1, at a chosen sharpness."""
+
+import numpy as np
+from scipy import ndimage
+
+from ossa.errors import InputError
+from ossa.geometry.transforms import affine
+from ossa.geometry.volume import Volume
+
+_WINDOW_PERCENTILES = (0.3, 99.5)
+# With fewer grey values than this an image is drawn, and its lowest value is no padding.
+_FEWEST_GREYS = 12
+# The blur that a voxel's own extent gives, as a Gaussian's width in voxels.
+_VOXEL_BLUR = 0.4
+
+
+def reduced(scan: Volume, finest: float) -> Volume:
+    """The scan in float32, with whole blocks of voxels averaged where they are finer than `finest` mm."""
+    factors = np.clip((finest / scan.spacing).astype(int), 1, np.array(scan.shape) // 2)
+    shape = np.array(scan.shape) // factors
+    total = np.zeros_like(scan.voxels, np.float32, shape=shape)
+    for offset in np.ndindex(*factors):
+        total += scan.voxels[tuple(slice(o, n * f, f) for o, n, f in zip(offset, shape, factors, strict=True))]
+    return Volume(total / np.float32(factors.prod()), scan.index_to_world @ affine(np.diag(factors), (factors - 1) / 2))
+
+
+def windowed(scan: Volume, points: np.ndarray | None = None) -> Volume:
+    """The scan scaled to 0..1 by its own statistics, overall or at the `points`, whatever its unit and offset.
+
+    Padding and NaN fall under the window.
+    """
+    values = scan.voxels.ravel("K")[:: 1 + scan.voxels.size // 100_000] if points is None else scan.at(points)
+    values = values[np.isfinite(values)]
+    if not len(values) or values.min() == values.max():
+        if points is not None:
+            return windowed(scan)
+        raise InputError("the scan is blank: all its voxels are alike. Export it again.")
+    low, high = _window(values)
+    voxels = np.fmax(scan.voxels, np.float32(low), order="C", dtype=np.float32)
+    voxels -= np.float32(low)
+    voxels /= np.float32(high - low)
+    return Volume(np.minimum(voxels, 1, out=voxels), scan.index_to_world)
+
+
+def _window(values: np.ndarray) -> tuple[float, float]:
+    """From the darkest tissue to dense bone, however much of the scan is air."""
+    # Padding is one value at the very bottom; what is left may still be mostly air.
+    low, top = np.percentile(values[values > values.min()], [_WINDOW_PERCENTILES[0], 99.9])
+    high = np.percentile(values[values >= (3 * low + top) / 4], _WINDOW_PERCENTILES[1])
+    is_noisy = len(np.unique(values[:: 1 + len(values) // 2000])) > _FEWEST_GREYS
+    return (low, high) if low < high and is_noisy else (values.min(), values.max())
+
+
+def trimmed(scan: Volume) -> Volume:
+    """The scan less any slabs of one value that it was padded with, or that replace a lost part of it."""
+    box = []
+    for axis in range(3):
+        planes = np.moveaxis(scan.voxels, axis, 0)
+        box.append(slice(_padding(planes), len(planes) - _padding(planes[::-1])))
+    return scan.cropped(tuple(box)) if all(part.stop - part.start > 1 for part in box) else scan
+
+
+def _padding(planes: np.ndarray) -> int:
+    """A drawn image's plain background goes on round its object; padding ends all at once."""
+    for count, plane in enumerate(planes):
+        same = np.isnan(plane) if np.isnan(planes[0, 0, 0]) else plane == planes[0, 0, 0]
+        if not same.all():
+            return count if same.mean() < 0.5 else 0
+    return 0
+
+
+def levelled(image: Volume, reach: float) -> Volume:
+    """The image less its usual brightness within `reach` mm, windowed again."""
+    coarse = reduced(image, reach / 3)
+    sizes = 2 * np.rint(reach / coarse.spacing).astype(int) + 1
+    usual = ndimage.gaussian_filter(ndimage.median_filter(coarse.voxels, sizes, mode="nearest"), 1, mode="nearest")
+    to_coarse = coarse.world_to_index @ image.index_to_world
+    usual = ndimage.affine_transform(usual, to_coarse, output_shape=image.shape, order=1, mode="nearest")
+    return windowed(Volume(image.voxels - usual, image.index_to_world))
+
+
+def blurred(scan: Volume, sigma: float) -> Volume:
+    """The scan smoothed until its blur is `sigma` mm, counting what its voxels already have."""
+    widths = np.sqrt(np.maximum((sigma / scan.spacing) ** 2 - _VOXEL_BLUR**2, 0))
+    return Volume(ndimage.gaussian_filter(scan.voxels, widths, mode="nearest", truncate=2.5), scan.index_to_world)

@@ -1,0 +1,46 @@
+"""Correlation in small overlapping windows, with its derivative."""
+
+import numpy as np
+
+from ossa.registration.warping.bspline import GridSpline
+
+# A window's variance counts for little below this share of the mean window's: there it is noise.
+_NOISE_SHARE = 0.02
+
+
+class LocalCorrelation:
+    """The cost 1 - mean correlation over windows. Each window is one B-spline of `windows`.
+
+    Unlike mutual information, it lets brightness and contrast drift across the scan.
+    """
+
+    def __init__(self, template_values: np.ndarray, weights: np.ndarray, windows: GridSpline) -> None:
+        self._windows, self._weights = windows, weights.astype(np.float32)
+        self._template = template_values - np.float32(template_values.mean())
+        self._weighted_template = self._weights * self._template
+        products = np.stack([self._weights, self._weighted_template, self._weighted_template * self._template])
+        moments = windows.spread(products).reshape(-1, 3)
+        self._used = np.flatnonzero(moments[:, 0] > 1e-3 * moments[:, 0].max())
+        mass, total, squares = moments[self._used].T.astype(float)
+        self._mass, self._share, self._mean = mass, mass / mass.sum(), total / mass
+        variance = np.maximum(squares / mass - self._mean**2, 0)
+        self._noise = _NOISE_SHARE * (self._share @ variance) + 1e-9
+        self._variance = variance + self._noise
+
+    def __call__(self, values: np.ndarray) -> tuple[float, np.ndarray]:
+        """The cost of the target's values at the samples, and its derivative by each."""
+        products = np.empty((3, len(values)), np.float32)
+        np.multiply(self._weights, values, out=products[0])
+        np.multiply(products[0], values, out=products[1])
+        np.multiply(self._weighted_template, values, out=products[2])
+        moments = self._windows.spread(products)
+        mean, squares, cross = moments.reshape(-1, 3).take(self._used, axis=0).T / self._mass
+        variance = np.maximum(squares - mean**2, 0) + self._noise
+        scale = self._share / np.sqrt(variance * self._variance)
+        correlation = (cross - mean * self._mean) * scale
+        by_squares, by_cross = correlation / variance, -scale
+        by_mean = -mean * by_squares - self._mean * by_cross
+        moments[:] = 0
+        moments.reshape(-1, 3)[self._used] = (np.stack([by_mean, by_squares, by_cross]) / self._mass).T
+        constant, linear, crossed = self._windows.values(moments)
+        return 1 - float(correlation.sum()), self._weights * (constant + linear * values + crossed * self._template)

@@ -1,0 +1,1 @@
+"""Surface to surface, with no image."""

@@ -1,0 +1,76 @@
+"""The B-spline stage of a scan registration (Rueckert 1999)."""
+
+import numpy as np
+
+from ossa.geometry.transforms import apply
+from ossa.geometry.volume import Volume
+from ossa.registration.descent import minimise
+from ossa.registration.levels import LEVELS, Level
+from ossa.registration.scan_template import ScanTemplate
+from ossa.registration.similarity.intensity import blurred
+from ossa.registration.similarity.interpolation import sample
+from ossa.registration.similarity.local_correlation import LocalCorrelation
+from ossa.registration.similarity.mutual_information import MutualInformation
+from ossa.registration.warping.bspline import GridSpline, Lattice, subdivided
+from ossa.registration.warping.penalty import deformation_penalty
+from ossa.registration.warping.warp import Warp
+
+_ITERATIONS = 50
+# Weights beside mutual information: of local correlation, and of the penalties by volume.
+_LOCAL, _STRETCHING, _FOLDING = 0.2, 0.012, 3.0
+# Local correlation's windows lie this many steps apart.
+_WINDOW_STEPS = 2.0
+# Outside the bone a sample's weight falls, over this many steps, to this share: a neighbour may lie otherwise.
+_OUTSIDE_STEPS, _OUTSIDE_WEIGHT = 2.0, 0.3
+
+
+class DeformationCost:
+    """Dissimilarity and the penalties, as a function of the coefficients on `start`'s lattice.
+
+    `local` adds local correlation to mutual information; `sliding` discounts what lies away from the bone.
+    """
+
+    def __init__(self, level: Level, target: Volume, start: Warp, *, local: bool, sliding: bool) -> None:
+        self._spline = GridSpline(start.lattice, level.axes, level.chosen)
+        self._voxels, self._spacing = target.voxels, start.lattice.spacing
+        to_index = target.world_to_index @ start.affine
+        self._linear = to_index[:3, :3].astype(np.float32)
+        self._undeformed = np.ascontiguousarray(apply(to_index, level.points).T, np.float32)
+        # What the target does not show is no evidence.
+        seen = target.contains(apply(start.affine, level.points + self._spline.values(start.coefficients).T))
+        weights = seen + 1e-6
+        if sliding:
+            nearness = np.exp(-((np.maximum(level.heights, 0) / (_OUTSIDE_STEPS * level.step)) ** 2) / 2)
+            weights *= _OUTSIDE_WEIGHT + (1 - _OUTSIDE_WEIGHT) * nearness
+        self._similarity, self._correlation = MutualInformation(level.values, weights), None
+        if local:
+            windows = Lattice.covering(level.box, _WINDOW_STEPS * level.step)
+            self._correlation = LocalCorrelation(level.values, weights, GridSpline(windows, level.axes, level.chosen))
+        self._cell_share = (self._spacing / level.step) ** 3 / len(level.values)
+
+    def __call__(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        values, slopes = sample(self._voxels, self._undeformed + self._linear @ self._spline.values(coefficients))
+        cost, by_value = self._similarity(values)
+        if self._correlation:
+            local_cost, by_local = self._correlation(values)
+            cost, by_value = cost + _LOCAL * local_cost, by_value + _LOCAL * by_local
+        penalty, gradient = deformation_penalty(
+            coefficients, self._spacing, _STRETCHING * self._cell_share, _FOLDING * self._cell_share
+        )
+        return cost + penalty, gradient + self._spline.spread(self._linear.T @ (slopes * by_value))
+
+
+def deform(template: ScanTemplate, target: Volume, warp: Warp, *, local: bool, levels: int = LEVELS) -> Warp:
+    """Refine an affine placement in the windowed `target`, halving the lattice at each level."""
+    for number, level in enumerate(template.levels[:levels]):
+        if number:
+            warp = Warp(warp.affine, warp.lattice.halved(), subdivided(warp.coefficients))
+        coefficients, _ = minimise(
+            DeformationCost(level, blurred(target, level.blur), warp, local=local, sliding=template.method == "auto"),
+            warp.coefficients,
+            iterations=_ITERATIONS,
+            longest_step=0.4 * warp.lattice.spacing,
+            shortest_step=level.step / 200,
+        )
+        warp = Warp(warp.affine, warp.lattice, coefficients)
+    return warp

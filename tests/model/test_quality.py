@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import ossa
+from ossa.geometry.transforms import MIRROR_X, rms
+from ossa.model.quality import quality
+
+from shapes import potato, random_pose
+
+
+def gap(first, second):
+    return np.linalg.norm(first.vertices - second.vertices, axis=1)
+
+
+@pytest.fixture
+def meshes(rng):
+    return [potato(rng).transformed(random_pose(rng) @ (MIRROR_X if n == 3 else np.eye(4))) for n in range(6)]
+
+
+def test_residuals_and_generalisation_are_what_rebuilding_each_subject_leaves(meshes):
+    model = ossa.learn_model(meshes)
+    found, own_side = quality(model, meshes), [model.instance(model.coefficients(mesh)) for mesh in meshes]
+    for modes in (0, 2, 4):
+        gaps = [gap(model.truncate(modes).project(mesh), mesh) for mesh in own_side]
+        assert found.mean_residual[modes] == pytest.approx(np.mean(gaps), rel=1e-3)
+        assert found.max_residual[modes] == pytest.approx(np.max(gaps, axis=1).mean(), rel=1e-3)
+        others = [ossa.learn_model(own_side[:n] + own_side[n + 1 :]).truncate(modes) for n in range(6)]
+        left_out = [rms(gap(other.project(mesh), mesh)) for other, mesh in zip(others, own_side, strict=True)]
+        assert found.generalisation[modes] == pytest.approx(np.mean(left_out), rel=0.01)
+    assert found.max_residual[-1] == pytest.approx(0, abs=1e-6)
+
+
+def test_specificity_is_the_distance_from_random_shapes_to_their_nearest_subject(meshes, rng):
+    model = ossa.learn_model(meshes)
+    subjects = [model.instance(model.coefficients(mesh)) for mesh in meshes]
+    shapes = (model.truncate(2).sample(rng) for _ in range(500))
+    expected = np.mean([min(rms(gap(shape, subject)) for subject in subjects) for shape in shapes])
+    assert quality(model, meshes).specificity[2] == pytest.approx(expected, rel=0.06)
