@@ -70,7 +70,7 @@ def test_rows_name_subjects_or_files_and_sides_count_from_the_template_s():
 
 
 @pytest.mark.parametrize(
-    ("table", "cause"), [({"c": SubjectNotes()}, "not among"), ({"a": SubjectNotes("B")}, "called b")]
+    ("table", "cause"), [({"c": SubjectNotes("C")}, "not among"), ({"a": SubjectNotes("B")}, "called b")]
 )
 def test_a_mistyped_name_or_a_clashing_alias_is_refused(table, cause):
     with pytest.raises(InputError, match=cause):

@@ -32,39 +32,38 @@ def bone_surface(source: Source, segment: Segment) -> Mesh:
 
 
 def match_to_surfaces(members: Sequence[Member], mesh: Mesh, segment: Segment, workers: Workers) -> list[Subject]:
+    starts: list[np.ndarray | None] = [None] * len(members)
+    if len(members) >= _FEWEST_FOR_A_MEAN:
+        job = partial(matched, SurfaceTemplate.of(mesh), segment, draft=True)
+        drafts = with_distorted_doubted(workers.run(job, list(zip(members, starts, strict=True)), "Finding the mean"))
+        if len(meshes := [one.mesh for one in drafts if one.trusted and one.mesh]) >= _FEWEST_FOR_A_MEAN:
+            mesh = untangled(mean_shape(meshes, mesh), Topology(mesh))
+        starts = [_pose_of(mesh, draft) for draft in drafts]
     job = partial(matched, SurfaceTemplate.of(mesh), segment)
-    subjects = with_distorted_doubted(workers.run(job, [(member, None) for member in members], "Matching"))
-    meshes = [subject.mesh for subject in subjects if subject.trusted and subject.mesh]
-    if len(meshes) < _FEWEST_FOR_A_MEAN:
-        return subjects
-    mean = untangled(mean_shape(meshes, mesh), Topology(mesh))
-    starts = [_pose_of(mean, subject) for subject in subjects]
-    job = partial(matched, SurfaceTemplate.of(mean), segment)
-    return with_distorted_doubted(workers.run(job, list(zip(members, starts, strict=True)), "Matching to the mean"))
+    return with_distorted_doubted(workers.run(job, list(zip(members, starts, strict=True)), "Matching"))
 
 
-def matched(template: SurfaceTemplate, segment: Segment, task: tuple[Member, np.ndarray | None]) -> Subject:
+def matched(
+    template: SurfaceTemplate, segment: Segment, task: tuple[Member, np.ndarray | None], *, draft: bool = False
+) -> Subject:
     """One member's job, with a pose to start from if one is known. A corrected label stands in for its input."""
     member, start = task
     try:
-        surface = (
-            bone_surface(member.source, segment)
-            if member.notes.label is None
-            else _corrected(member.notes.label, segment)
-        )
-        match = match_surface(template, surface, mirrored=member.hint.mirrored, start=start)
+        surface = _surface_of(member, segment)
+        match = match_surface(template, surface, mirrored=member.hint.mirrored, start=start, draft=draft)
     except InputError as error:
         return Subject.unreadable(member.name, error)
     mesh = bare(match.mesh)
     return Subject(member.name, mesh, match.mirrored, gap=match.gap, distortion=match.distortion, reasons=match.reasons)
 
 
-def _corrected(label: Source, segment: Segment) -> Mesh:
-    """A corrected label of one value need not have the template's."""
-    try:
-        return bone_surface(label, None)
+def _surface_of(member: Member, segment: Segment) -> Mesh:
+    if member.notes.label is None:
+        return bone_surface(member.source, segment)
+    try:  # a corrected label of one value need not have the template's
+        return bone_surface(member.notes.label, None)
     except InputError:
-        return bone_surface(label, segment)
+        return bone_surface(member.notes.label, segment)
 
 
 def _pose_of(mean: Mesh, subject: Subject) -> np.ndarray | None:

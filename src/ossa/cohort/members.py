@@ -36,7 +36,7 @@ def members_of(
         template_side = notes.side if is_template else template_side
         if name:
             rows[name] = notes
-        elif not is_template:
+        elif not is_template and any(value is not None for value in vars(notes).values()):
             strangers.append(key)
     # A table may serve a larger study, but a row that is missing beside one to spare is a slip of the pen.
     if strangers and len(rows) < len(sources):

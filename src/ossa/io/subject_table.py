@@ -1,5 +1,6 @@
 """`--subjects`: what the user knows of each subject."""
 
+import csv
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from ossa.errors import InputError, blaming
 from ossa.io.files import FilePath, reading
 from ossa.io.sources import Source
-from ossa.io.tables import Row, numbers_in, read_rows, read_text
+from ossa.io.tables import Row, number_in, read_rows, read_text
 from ossa.registration.finding.hint import Side, checked_point
 
 Meaning = TypeVar("Meaning")
@@ -62,7 +63,7 @@ def read_subject_table(path: FilePath) -> dict[str, SubjectNotes]:
                 cells = {column: cell for column, cell in zip(heading, row.cells, strict=False) if column and cell}
                 if "subject" not in cells or cells["subject"] in table:
                     raise InputError("it names no subject, or one that an earlier line does. Mend or remove it.")
-                table[cells["subject"]] = _notes(cells, row.line, file.parent)
+                table[cells["subject"]] = _notes(cells, file.parent)
         return table
 
 
@@ -70,7 +71,7 @@ def _heading_and_rows(file: Path) -> tuple[list[str], list[Row]]:
     """Each column's meaning, or "" for a column of the user's own, and the rows below."""
     for line, text in enumerate(read_text(file).splitlines()[:50], 1):
         separator = max(",;\t|", key=text.count)
-        heading = [_meaning(cell) for cell in text.lstrip("# ").split(separator)]
+        heading = [_meaning(cell) for cell in next(csv.reader([text.lstrip("# ")], delimiter=separator), [])]
         if "subject" in heading and len(set(heading) - {""}) > 1:
             if twice := [column for column in heading if column and heading.count(column) > 1]:
                 raise InputError(f"two of its columns give the {twice[0]}. Rename or remove one.")
@@ -82,19 +83,16 @@ def _meaning(cell: str) -> str:
     return next((name for name, form in _COLUMNS.items() if re.fullmatch(form, cell.strip(' "').lower())), "")
 
 
-def _notes(cells: Mapping[str, str], line: int, folder: Path) -> SubjectNotes:
-    coordinates = [cells[axis] for axis in "xyz" if axis in cells] or re.findall(
-        r"[^\s;,()\[\]]+", cells.get("point", "")
-    )
-    if len(coordinates) not in (0, 3):
-        raise InputError(f"a point has three coordinates, not {len(coordinates)}. Give x, y and z, or none.")
-    point: np.ndarray | None = numbers_in([Row(line, coordinates, False)], range(3))[0] if coordinates else None
+def _notes(cells: Mapping[str, str], folder: Path) -> SubjectNotes:
+    words = [cells[axis] for axis in "xyz" if axis in cells] or re.findall(r"[^\s;,()\[\]]+", cells.get("point", ""))
+    if len(words) not in (0, 3):
+        raise InputError(f"a point has three coordinates, not {len(words)}. Give x, y and z, or none.")
+    point = np.array([number_in(word, "it") for word in words]) if words else None
     label = folder / cells["label"] if "label" in cells else None
     if label and not label.exists():
         raise InputError(f"there is no label {label}. Give its path from the table's folder.")
-    return SubjectNotes(
-        cells.get("alias"), _word(cells, "side", _SIDES), point, label, _word(cells, "include", _ANSWERS)
-    )
+    side, include = _word(cells, "side", _SIDES), _word(cells, "include", _ANSWERS)
+    return SubjectNotes(cells.get("alias"), side, point, label, include)
 
 
 def _word(cells: Mapping[str, str], column: str, known: Mapping[str, Meaning]) -> Meaning | None:

@@ -68,13 +68,16 @@ def numbers_in(rows: list[Row], columns: Sequence[int], width: int | None = None
         raise InputError("it has a heading but no numbers. Add a row for each point.")
     values = []
     for line, cells, _ in rows:
-        wanted = [cells[column] if column < len(cells) else "" for column in columns]
-        if bad := [cell for cell in wanted if not _NUMBER.fullmatch(cell)]:
-            raise InputError(f"line {line} has {bad[0][:30]!r} where a number belongs. Mend or remove that line.")
+        values.append([number_in(cells[column] if column < len(cells) else "", f"line {line}") for column in columns])
         if width is not None and any(map(_NUMBER.fullmatch, cells[width:])):
             raise InputError(f"line {line} has more than {width} columns. Mend it, and check its separators.")
-        values.append([float(cell.replace(",", ".")) for cell in wanted])
     return np.array(values)
+
+
+def number_in(cell: str, place: str) -> float:
+    if not _NUMBER.fullmatch(cell):
+        raise InputError(f"{place} has {cell[:30]!r} where a number belongs. Mend or remove that line.")
+    return float(cell.replace(",", "."))
 
 
 def read_pose(path: FilePath) -> np.ndarray:

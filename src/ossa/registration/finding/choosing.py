@@ -16,6 +16,8 @@ from ossa.registration.scan_template import ScanTemplate
 _TURNED, _MIRRORED = 0.85, 0.89
 # A rival has this share of the best one's similarity. Only the template's own bone matches better than this.
 _RIVAL_SHARE, _BEST_LIKENESS = 0.6, 0.18
+# Only a neighbour, within this ratio of its volume, can be meant in place of the best match.
+_NEIGHBOUR_VOLUMES = 1.6
 # Poses found the same bone if their centres lie within this many radii, or their insides overlap by this share.
 _SAME_PLACE, _SAME_INSIDE = 0.3, 0.25
 # A crop has its bone within this share of its side from the middle.
@@ -56,20 +58,22 @@ def chosen(
     mirrored = np.linalg.det(poses) < 0
     turns = nearest_rotation(poses[:, :3, :3] * np.where(mirrored[:, None], MIRROR_X.diagonal()[:3], 1)[:, None])
     merits = np.maximum(similarities, 1e-9) * np.where(is_upright(turns), 1, _TURNED) * np.where(mirrored, _MIRRORED, 1)
+    placed = apply(poses, template.mesh.vertices[:: 1 + len(template.mesh.vertices) // 500])
+    # Beyond the scan its edge carries on in streaks, which can look like a bone.
+    merits *= np.clip(2 * target.contains(placed).mean(1), 1e-3, 1)
     at_point, priors = np.ones((2, len(poses)))
     if hint.point is not None:
         at_point = priors = _agreement_with(hint.point, template, poses) + 1e-9
         merits *= np.clip(at_point / LEAST_AT_POINT, 1e-3, 1)
     elif cropped:
-        priors = _framing(template, poses, target) + 1e-9
+        priors = _framing(placed, target) + 1e-9
     bones = _distinct_bones(template, poses, merits)
     if guided := cropped or hint.point is not None:
-        merits = np.minimum(merits, _BEST_LIKENESS)
+        merits, volumes = np.minimum(merits, _BEST_LIKENESS), np.abs(np.linalg.det(poses[bones]))
+        bones = bones[np.abs(np.log(volumes / volumes[0])) < np.log(_NEIGHBOUR_VOLUMES)]
     bones = bones[merits[bones] > _RIVAL_SHARE * merits.max()]
     if hint.point is None:
-        bones = bones[
-            _of_wanted_side(apply(poses[bones], template.mesh.centre[None])[:, 0], mirrored[bones], hint.side, template)
-        ]
+        bones = bones[_of_wanted_side(template, poses[bones], hint.side)]
     scores = priors[bones] * (np.sqrt(merits[bones]) if guided else 1)
     winner, rivalry = bones[scores.argmax()], np.sort(np.r_[0, scores])[-2] / scores.max()
     if cropped and hint.point is None and len(bones) > 1:
@@ -87,35 +91,29 @@ def _distinct_bones(template: ScanTemplate, poses: np.ndarray, merits: np.ndarra
     while len(left):
         bones.append(left[0])
         overlap = template.inside.at(apply(np.linalg.inv(poses[left[0]]), placed[left]), outside=0).sum(1)
+        overlap *= np.maximum(np.abs(np.linalg.det(poses[left]) / np.linalg.det(poses[left[0]])), 1)
         apart = np.linalg.norm(centres[left] - centres[left[0]], axis=1) / template.searcher.radius
         left = left[(apart > _SAME_PLACE) & (overlap <= _SAME_INSIDE * len(inner))]
     return np.array(bones)
 
 
-def _of_wanted_side(centres: np.ndarray, mirrored: np.ndarray, side: Side | None, template: ScanTemplate) -> np.ndarray:
+def _of_wanted_side(template: ScanTemplate, poses: np.ndarray, side: Side | None) -> np.ndarray:
     """Of a pair abreast, such as the two femurs: the one on `side`, or else the one of the template's side."""
-    across = centres[:, 0] - centres[0, 0]
-    abreast = np.abs(across) > np.maximum(
-        template.searcher.radius, np.linalg.norm(centres[:, 1:] - centres[0, 1:], axis=1)
-    )
-    partners = np.flatnonzero(abreast & (mirrored != mirrored[0]))
-    if not len(partners):
-        return np.ones(len(centres), bool)
-    # In LPS, x grows towards the patient's left.
-    wanted = side is not None and mirrored[partners[0] if (across[partners[0]] > 0) == (side == "left") else 0]
-    return mirrored == wanted
+    mirrored, centres = np.linalg.det(poses) < 0, apply(poses, template.mesh.centre[None])[:, 0]
+    across, otherwise = centres[:, 0] - centres[0, 0], np.linalg.norm(centres[:, 1:] - centres[0, 1:], axis=1)
+    abreast = np.abs(across) > np.maximum(template.searcher.radius, otherwise)
+    if side and abreast.any():
+        # In LPS, x grows towards the patient's left.
+        return (across > across[abreast][0] / 2) == (side == "left")
+    return ~mirrored if (mirrored[abreast] != mirrored[0]).any() else np.ones(len(poses), bool)
 
 
-def _framing(template: ScanTemplate, poses: np.ndarray, target: Volume) -> np.ndarray:
-    """A crop has its bone whole and in the middle, and cuts the neighbours."""
-    placed = apply(poses, template.mesh.vertices[:: 1 + len(template.mesh.vertices) // 500])
+def _framing(placed: np.ndarray, target: Volume) -> np.ndarray:
+    """A crop has its bone whole and central, and cuts the neighbours. `placed` is the surface in each pose."""
     index = apply(target.world_to_index, placed)
     offsets = (index.min(1) + index.max(1) + 1 - target.shape) / 2 / target.shape
-    return (
-        (1 + np.exp(-np.square(offsets / _CENTRAL_SHARE).sum(1) / 2))
-        / 2
-        * target.contains(placed).mean(1) ** _WHOLENESS
-    )
+    centrality = (1 + np.exp(-np.square(offsets / _CENTRAL_SHARE).sum(1) / 2)) / 2
+    return centrality * target.contains(placed).mean(1) ** _WHOLENESS
 
 
 def _agreement_with(point: np.ndarray, template: ScanTemplate, poses: np.ndarray) -> np.ndarray:

@@ -18,14 +18,16 @@ from ossa.registration.warping.warp import Warp
 _TRIAL_SAMPLES, _TRIAL_ITERATIONS, _FINAL_ITERATIONS = 4000, 20, 25
 # The cost of squared strain while poses are compared, and at the end.
 _TRIAL_STIFFNESS, _FINAL_STIFFNESS = 0.2, 0.01
-# The whole of a target is held only in voxels of up to this share of the coarsest level's step.
-_OVERVIEW_STEPS = 0.8
+# The whole of a target is held only in voxels of up to this share of the coarsest level's step, and in
+# about this many at most.
+_OVERVIEW_STEPS, _OVERVIEW_VOXELS = 0.8, 12_000_000
 # A match under this similarity is searched for again, at other sizes.
 _CONVINCING, _SCALES = 0.09, (1, 1.2, 0.83)
 # A drift in brightness matters if removing it explains this much more of the variance.
 _DRIFT = 0.08
 # A scan of at most this many times the bone's length was cropped round it.
 _CROPPED = 2.2
+MAX_PLACES = 20_000_000
 
 
 def place(template: ScanTemplate, target: Volume, hint: Hint) -> Placement:
@@ -40,7 +42,10 @@ def place(template: ScanTemplate, target: Volume, hint: Hint) -> Placement:
         near = target.cropped(target.box_around(hint.point[None], 2.3 * reach))
     else:
         raise InputError(f"the point {hint.point.round(1).tolist()} lies outside the scan. Give it in LPS mm, not RAS.")
-    overview = windowed(reduced(near, level.step * _OVERVIEW_STEPS))
+    if hint.start is None and np.ptp(near.corners, axis=0).prod() > MAX_PLACES * template.searcher.step**3:
+        raise InputError("the scan is too large to search for so small a bone. Give a point in the bone, or crop it.")
+    coarsening = np.ceil(np.cbrt(near.voxels.size / _OVERVIEW_VOXELS)) + 0.01
+    overview = windowed(reduced(near, max(level.step * _OVERVIEW_STEPS, coarsening * near.voxel_size)))
     cropped = bool((target.spacing * target.shape).max() < _CROPPED * 2 * reach)
     placement = _placed(template, overview, hint, reach, cropped=cropped)
     if template.method == "nmi" or (
@@ -52,9 +57,8 @@ def place(template: ScanTemplate, target: Volume, hint: Hint) -> Placement:
     placement = max(placement, other, key=lambda one: one.similarity)
     if (flat := _undrifted(template, overview, placement)) is None:
         return placement
-    again = _placed(
-        template, flat, Hint(mirrored=placement.mirrors, start=placement.template_to_target), reach, cropped=cropped
-    )
+    found = Hint(mirrored=placement.mirrors, start=placement.template_to_target)
+    again = _placed(template, flat, found, reach, cropped=cropped)
     return replace(placement, template_to_target=again.template_to_target, similarity=again.similarity, drifts=True)
 
 
@@ -73,9 +77,7 @@ def _placed(template: ScanTemplate, overview: Volume, hint: Hint, reach: float, 
     trial = AffineCost(level.points[few], level.values[few], image, _TRIAL_STIFFNESS)
     ends: list[tuple[np.ndarray, float]] = []
     for scale in _SCALES:
-        starts = (
-            _starts(template, overview, hint, reach, scale, cropped=cropped) if hint.start is None else [hint.start]
-        )
+        starts = _starts(template, overview, hint, reach, scale, cropped=cropped)
         ends += [trial.descend(start, _TRIAL_ITERATIONS) for start in starts]
         choice = chosen(template, ends, overview, hint, cropped=cropped)
         if choice.similarity > _CONVINCING or hint.start is not None:
@@ -83,15 +85,15 @@ def _placed(template: ScanTemplate, overview: Volume, hint: Hint, reach: float, 
     if hint.mirrored is None:  # the search is too coarse to tell the sides of a nearly symmetric bone
         ends.append(trial.descend(choice.template_to_target @ template.symmetry, _TRIAL_ITERATIONS))
         choice = chosen(template, ends, overview, hint, cropped=cropped)
-    best, _ = AffineCost(level.points, level.values, image, _FINAL_STIFFNESS).descend(
-        choice.template_to_target, _FINAL_ITERATIONS
-    )
-    return replace(choice, template_to_target=best)
+    final = AffineCost(level.points, level.values, image, _FINAL_STIFFNESS)
+    return replace(choice, template_to_target=final.descend(choice.template_to_target, _FINAL_ITERATIONS)[0])
 
 
 def _starts(
     template: ScanTemplate, target: Volume, hint: Hint, reach: float, scale: float, *, cropped: bool
 ) -> list[np.ndarray]:
+    if hint.start is not None:
+        return [hint.start]
     box = np.array([target.corners.min(0), target.corners.max(0)])
     if hint.point is not None:
         box = np.clip(hint.point + np.outer([-reach, reach], np.ones(3)), *box)

@@ -70,8 +70,8 @@ class Searcher:
         to_world = affine(self.step * np.eye(3), box.mean(0) - self.step * ((counts - 1) / 2 + margin))
         smooth = blurred(target, _BLUR_STEPS * self.step)
         image = _resampled(smooth, to_world, counts + 2 * margin)
-        places = np.indices(counts).reshape(3, -1).T + margin
-        within = target.contains(apply(to_world, places))
+        places = np.indices(counts, np.int32).reshape(3, -1).T + np.int32(margin)
+        within = np.concatenate([target.contains(apply(to_world, some)) for some in np.array_split(places, 16)])
         places = places[within] if within.any() else places
         if len(places) > _MOST_PLACES:
             places = self._screened(image, places, cells[: _SCREENING_TURNS * len(sides)])

@@ -72,8 +72,10 @@ def _padding(planes: np.ndarray) -> int:
 def levelled(image: Volume, reach: float) -> Volume:
     """The image less its usual brightness within `reach` mm, windowed again."""
     coarse = reduced(image, reach / 3)
-    sizes = 2 * np.rint(reach / coarse.spacing).astype(int) + 1
-    usual = ndimage.gaussian_filter(ndimage.median_filter(coarse.voxels, sizes, mode="nearest"), 1, mode="nearest")
+    usual = coarse.voxels
+    for axis, spacing in enumerate(coarse.spacing):
+        usual = ndimage.median_filter(usual, 2 * round(reach / spacing) + 1, mode="nearest", axes=axis)
+    usual = ndimage.gaussian_filter(usual, 1, mode="nearest")
     to_coarse = coarse.world_to_index @ image.index_to_world
     usual = ndimage.affine_transform(usual, to_coarse, output_shape=image.shape, order=1, mode="nearest")
     return windowed(Volume(image.voxels - usual, image.index_to_world))

@@ -14,7 +14,6 @@ from ossa.geometry.transforms import dots
 
 # How much of a pull along the surface is kept. None would let a tip be missed; all would pin it.
 _SLIDE = 0.3
-_STRETCH_SHARE = 0.2
 # A vertex has a pull of its own and on average one from the surface. Many more would be unstable.
 _USUAL_WEIGHT, _MOST_WEIGHT = 2.0, 3.0
 _MOMENTUM = 0.5
@@ -46,13 +45,14 @@ class Gaps:
 class ElasticMesh:
     """An even mesh that resists bending and stretching. Its factorised stiffnesses serve every subject."""
 
-    def __init__(self, mesh: Mesh) -> None:
-        self.mesh, self.topology = mesh, Topology(mesh)
+    def __init__(self, mesh: Mesh, stretching: float) -> None:
+        """`stretching` is what a stretch costs beside a bend."""
+        self.mesh, self.topology, self._stretching = mesh, Topology(mesh), stretching
         self._index = SurfaceIndex(mesh)
         self._solvers: dict[float, Any] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[Mesh]]:
-        return ElasticMesh, (self.mesh,)  # factorisations cannot be pickled
+    def __reduce__(self) -> tuple[type, tuple[Mesh, float]]:
+        return ElasticMesh, (self.mesh, self._stretching)  # factorisations cannot be pickled
 
     def drawn(self, start: Mesh, goal: Goal, *, reach: float, iterations: int, turn_cost: float) -> Mesh:
         """Deform `start` towards the goal, smoothly over `reach` edges. Affine change is free.
@@ -99,7 +99,7 @@ class ElasticMesh:
         if reach not in self._solvers:
             # On an even mesh the graph Laplacian is 1.5 squared edges times the true one.
             stretch = self.topology.laplacian * (reach**2 / 1.5)
-            matrix = sparse.eye_array(stretch.shape[0]) + _STRETCH_SHARE * stretch + stretch @ stretch
+            matrix = sparse.eye_array(stretch.shape[0]) + self._stretching * stretch + stretch @ stretch
             self._solvers[reach] = splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
         return self._solvers[reach]
 

@@ -15,6 +15,8 @@ from ossa.template.remeshing import remeshed
 from ossa.verdict import Judged
 
 _COARSE_VERTICES = 1500
+# The coarse mesh decides which point matches which, and must not slide; the fine one must follow every pit.
+_COARSE_STRETCHING, _FINE_STRETCHING = 2.0, 0.2
 # Stages of (reach in edges, iterations). The first also decides between poses.
 _STIFF, _COARSE = (6.0, 7), ((4.0, 6), (2.5, 6), (1.5, 8), (1.0, 8), (0.6, 5))
 _FINE = ((1.5, 3), (0.8, 3), (0.4, 4))
@@ -47,7 +49,7 @@ class SurfaceTemplate:
         """`mesh` is even, as `remeshed` leaves it."""
         coarse = remeshed(mesh, _COARSE_VERTICES) if len(mesh.vertices) > _COARSE_VERTICES else mesh
         ties = SurfaceIndex(coarse).closest(mesh.vertices, mesh.vertex_normals, coarse.edge_length / 2)
-        return cls(ElasticMesh(mesh), ElasticMesh(coarse), ties, Cloud.of(mesh))
+        return cls(ElasticMesh(mesh, _FINE_STRETCHING), ElasticMesh(coarse, _COARSE_STRETCHING), ties, Cloud.of(mesh))
 
     def refined(self, coarse: Mesh) -> Mesh:
         """The fine mesh, deformed as the coarse one was."""
@@ -87,15 +89,21 @@ class _Attempt:
 
 @serial_blas
 def match_surface(
-    template: SurfaceTemplate, subject: Mesh, *, mirrored: bool | None = None, start: np.ndarray | None = None
+    template: SurfaceTemplate,
+    subject: Mesh,
+    *,
+    mirrored: bool | None = None,
+    start: np.ndarray | None = None,
+    draft: bool = False,
 ) -> Match:
     """Deform the template on to a clean surface. Its side and pose are found unless given.
 
-    `start` is a similarity transform, template to subject, which reflects if the subject is mirrored.
+    `start` is a similarity transform, template to subject, which reflects if the subject is mirrored. A `draft`
+    takes no trouble over a loose match.
     """
     attempt = _best_attempt(template, subject, mirrored) if start is None else _attempt(template, subject, start)
     mesh, gaps = _deformed(template, attempt, _TURN_COST, _FINE)
-    if gaps.rms > _LOOSE * mesh.edge_length:
+    if not draft and gaps.rms > _LOOSE * mesh.edge_length:
         patiently = _deformed(template, attempt, _PATIENT_TURN_COST, _FINE + _PATIENT)
         mesh, gaps = min((mesh, gaps), patiently, key=lambda result: result[1].rms)
     matched = mesh.transformed(attempt.template_to_subject)
