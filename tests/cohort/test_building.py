@@ -55,6 +55,12 @@ def test_without_a_label_a_typical_scan_is_named_as_the_one_to_segment(phantoms,
     assert ossa.typical_scan(scans) in scans[2:]
 
 
+def test_a_landmark_stays_where_it_was_put_on_the_template(rng):
+    meshes = [potato(rng) for _ in range(5)]
+    build = ossa.build_model(meshes, template=meshes[0], vertices=800, landmarks={"tip": meshes[0].vertices[7]})
+    assert build.model.landmarks_on(build.subjects[0].mesh)["tip"] == pytest.approx(meshes[0].vertices[7], abs=0.01)
+
+
 def test_a_cohort_of_meshes_depends_little_on_its_template(rng):
     meshes = [potato(rng).transformed(random_pose(rng)) for _ in range(6)]
     first, second = (ossa.build_model(meshes, template=one, vertices=1500).model for one in meshes[:2])

@@ -10,7 +10,7 @@ from ossa.cohort.outliers import with_unlike_doubted
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.transforms import MIRROR_X, affine
 
-from shapes import error_of, potato
+from shapes import error_of, potato, smooth_noise
 
 
 def built(phantoms, scans, **options):
@@ -44,6 +44,21 @@ def test_a_saved_model_segments_a_new_scan_of_either_side(side, build, patient, 
     assert np.abs(fit.coefficients).max() < 6
     found, truth = fit.label.voxels[..., 30:], patient.label.voxels[..., 30:]
     assert 2 * (found & truth).sum() / (found.sum() + truth.sum()) > 0.96
+
+
+def test_a_model_has_less_of_the_sliding_that_a_bone_s_inner_texture_causes(phantoms, rng):
+    one = phantoms[0]
+    textures = (800 * (smooth_noise(rng, one.scan.shape, 3) - 0.5) * one.label.voxels for _ in range(3))
+    scans = [Volume(one.scan.voxels + texture, one.scan.index_to_world) for texture in textures]
+    warped = [ossa.register(one.scan, scan, label=one.label, vertices=2000).mesh for scan in scans]
+    matched = [subject.mesh for subject in built(phantoms, scans).subjects]
+
+    def spread(meshes):
+        """Away from the cut, since nothing marks a height on a plain shaft."""
+        vertices = np.array([mesh.vertices for mesh in meshes])
+        return np.sqrt(vertices[:, vertices[0, :, 2] > np.percentile(vertices[0, :, 2], 33)].var(0).sum(1).mean())
+
+    assert spread(matched) < 0.7 * spread(warped)
 
 
 def test_a_start_and_a_mirrored_model_lead_to_the_same_surface(build, patient, true_pose):

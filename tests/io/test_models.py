@@ -7,6 +7,8 @@ import pytest
 import ossa
 from ossa import InputError
 
+from shapes import error_of
+
 
 @pytest.fixture
 def file(femur_model, tmp_path):
@@ -44,3 +46,10 @@ def test_the_stored_files_of_format_1_open_whole():
     assert model.instance([1, -1]).area == pytest.approx(13878.80, rel=1e-5)
     assert list(model.landmarks) == ["middle"]
     assert ossa.describe(stored / "views-1.json")["views"]["front.png"]["source (LPS mm)"] == [0, -700, 0]
+
+
+def test_a_stored_appearance_still_segments_a_scan():
+    phantom = ossa.femur_phantom(3, voxel=3.0)
+    fit = ossa.fit_scan(Path(__file__).parent / "stored/model-1-appearance.h5", phantom.scan)
+    assert fit.trusted
+    assert error_of(fit.mesh, phantom.surface) < 1

@@ -13,7 +13,7 @@ from ossa.geometry.transforms import apply
 from ossa.geometry.untangling import folded_faces
 
 
-@pytest.mark.parametrize(("cohort", "limit"), [("cervical", 0.50), ("lumbar", 0.87), ("hippocampus", 0.82)])
+@pytest.mark.parametrize(("cohort", "limit"), [("cervical", 0.35), ("lumbar", 0.65), ("hippocampus", 0.68)])
 def test_labels_are_carried_between_real_scans(data, cohort, limit):
     folder, errors = data / "scans" / cohort, []
     for line in (folder / "pairs.csv").read_text().split()[1:]:
@@ -28,7 +28,24 @@ def test_labels_are_carried_between_real_scans(data, cohort, limit):
 
 def test_one_of_many_like_vertebrae_is_not_passed_off_as_the_right_one(data):
     template, label = (data / f"scans/cervical/{kind}/s0002_C4.nii.gz" for kind in ("images", "labels"))
-    assert not ossa.register(template, data / "scans/whole/s0003_ct.nii.gz", label=label).trusted
+    whole, truth = data / "scans/whole/s0003_ct.nii.gz", ossa.mesh_label(data / "scans/cervical/labels/s0003_C4.nii.gz")
+    assert not ossa.register(template, whole, label=label).trusted
+    pointed = ossa.register(template, whole, label=label, point=truth.centre + 3)
+    assert (pointed.trusted, pointed.mirrored) == (True, False)
+    assert ossa.compare(pointed.mesh, truth).mean < 0.35
+
+
+def test_the_neighbour_of_a_vertebra_that_a_crop_has_cut_is_not_trusted(data):
+    template, label = (data / f"scans/cervical/{kind}/s0002_C3.nii.gz" for kind in ("images", "labels"))
+    scan = ossa.read_volume(data / "scans/cervical/images/s0003_C4.nii.gz")
+    assert not ossa.register(template, scan.cropped(np.s_[:, :, 15:]), label=label).trusted
+
+
+def test_a_bone_that_is_not_in_the_scan_is_doubted_and_not_placed_beyond_its_edge(data):
+    template, label = (data / f"scans/cervical/{kind}/s0002_C6.nii.gz" for kind in ("images", "labels"))
+    result = ossa.register(template, data / "scans/whole/verse014_ct.nii.gz", label=label)
+    assert not result.trusted
+    assert result.label.voxels.any()
 
 
 @pytest.mark.parametrize("cohort", ["femur_vsd", "hip_vsd", "vertebra_l1"])

@@ -115,6 +115,19 @@ def test_any_orientation_and_either_side_is_found(mirrored, carry, phantoms, rng
     assert error_of(result.mesh.transformed(np.linalg.inv(move)), phantoms[1].surface) < 0.5
 
 
+@pytest.mark.parametrize("scale", [0.75, 1.3])
+def test_a_much_smaller_or_larger_person_is_found(scale, carry, phantoms):
+    grow = np.diag([scale, scale, scale, 1])
+    result = carry(Volume(phantoms[1].scan.voxels, grow @ phantoms[1].scan.index_to_world))
+    assert (result.trusted, result.mirrored) == (True, False)
+    assert error_of(result.mesh.transformed(np.linalg.inv(grow)), phantoms[1].surface) < 0.5
+
+
+def test_a_scan_too_large_to_search_is_refused(carry, phantoms):
+    with pytest.raises(InputError, match="too large to search"):
+        carry(Volume(phantoms[1].scan.voxels, np.diag([100.0, 100, 100, 1])))
+
+
 CONTRASTS = {
     "inverted": lambda voxels: -voxels,
     "folded": lambda voxels: np.abs(voxels - 500),

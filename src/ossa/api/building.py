@@ -124,6 +124,9 @@ def build_model(
             found = match_to_surfaces(members, mesh, segment, workers)
         else:
             found, mean = carry_to_scans(members, _scan_template(template, mesh, method), segment, workers)
+    # Matching from the cohort's mean moves the vertices over the template too.
+    if own := next((one.mesh for member, one in zip(members, found, strict=True) if member.is_template), None):
+        ties = {mark: tied_to(own, point, mark) for mark, point in marks.items()}
     build = modelled(members, found, mesh, remove_scale=remove_scale)
     return replace(build, model=replace(build.model, landmarks=ties, appearance=mean if appearance else None))
 

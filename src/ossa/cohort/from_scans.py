@@ -6,14 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from ossa.cohort.from_surfaces import matched
+from ossa.cohort.from_surfaces import matched, respread
 from ossa.cohort.members import Member
 from ossa.cohort.outliers import with_unlike_doubted
 from ossa.cohort.subjects import Subject, bare
 from ossa.cohort.workers import Workers
 from ossa.errors import InputError, blaming
 from ossa.geometry.mesh import Mesh
+from ossa.geometry.topology import Topology
 from ossa.geometry.transforms import best_affine
+from ossa.geometry.untangling import untangled
 from ossa.io.labels import Segment
 from ossa.io.sources import as_scan, describe_source
 from ossa.registration.appearance import Appearance
@@ -35,8 +37,8 @@ class _Carried:
 
 def carry_to_scans(
     members: Sequence[Member], template: ScanTemplate, segment: Segment, workers: Workers
-) -> tuple[list[Subject], Appearance]:
-    """Heitz's steps 3 and 4, and the cohort's mean appearance. The template's own scan keeps the template's mesh."""
+) -> tuple[list[Subject], Appearance | None]:
+    """Heitz's steps 3 and 4, and the cohort's mean appearance. The template's own scan keeps its label's surface."""
     own, scanned = template.mesh, [member for member in members if member.notes.label is None]
     found = _registered(template, scanned, {}, workers, "Registering")
     for number in range(1, 1 + _MEAN_PASSES * (template.method == "auto")):
@@ -50,12 +52,18 @@ def carry_to_scans(
             if one.subject.mesh and (one.subject.trusted or number == _MEAN_PASSES)
         ]
         found = _registered(template, again, found, workers, f"Registering to the mean, pass {number}")
-    appearance = mean_appearance(template, looks) if (looks := _looks(found)) else template.appearance
+    appearance = mean_appearance(template, looks) if (looks := _looks(found)) else None
     subjects = {member: one.subject for member, one in found.items()}
     subjects |= {member: Subject(member.name, own, agreement=1.0) for member in scanned if member.is_template}
-    if corrected := [member for member in members if member not in subjects]:
-        job = partial(matched, SurfaceTemplate.of(template.mesh), segment)
-        subjects |= zip(corrected, workers.run(job, [(one, None) for one in corrected], "Matching labels"), strict=True)
+    corrected, plain = [member for member in members if member not in subjects], template.method == "nmi"
+    if corrected or not plain:
+        surface = SurfaceTemplate.of(untangled(template.mesh, Topology(template.mesh)))
+    if not plain:
+        results = workers.run(partial(respread, surface), list(subjects.values()), "Matching the surfaces")
+        subjects = dict(zip(subjects, results, strict=True))
+    if corrected:
+        results = workers.run(partial(matched, surface, segment), [(one, None) for one in corrected], "Matching labels")
+        subjects |= zip(corrected, results, strict=True)
     return [subjects[member] for member in members], appearance
 
 

@@ -1,6 +1,7 @@
 """Match a template to a cohort's meshes or labels, and then their mean to each again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,8 @@ from ossa.cohort.subjects import Subject, bare
 from ossa.cohort.workers import Workers
 from ossa.errors import InputError, blaming
 from ossa.geometry.cleaning import cleaned
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.crossing import crossing_vertices
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.topology import Topology
 from ossa.geometry.transforms import MIRROR_X, apply, best_alignment
@@ -55,6 +58,18 @@ def matched(
         return Subject.unreadable(member.name, error)
     mesh = bare(match.mesh)
     return Subject(member.name, mesh, match.mirrored, gap=match.gap, distortion=match.distortion, reasons=match.reasons)
+
+
+def respread(template: SurfaceTemplate, subject: Subject) -> Subject:
+    """The subject with the same surface, and its vertices where the surface's own shape puts them.
+
+    A warp follows the texture inside a bone too, and the sliding that this causes would pass for modes of shape.
+    """
+    if subject.mesh is None or (start := _pose_of(template.fine.mesh, subject)) is None:
+        return subject
+    match = match_surface(template, subject.mesh, start=start, draft=True)
+    crossings = [crossing_vertices(SurfaceIndex(one), Topology(one)).sum() for one in (match.mesh, subject.mesh)]
+    return replace(subject, mesh=bare(match.mesh)) if match.trusted and crossings[0] <= crossings[1] else subject
 
 
 def _surface_of(member: Member, segment: Segment) -> Mesh:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ossa.compiled import kernel
+from ossa.geometry.vectors import cross, edge
 
 
 @kernel
@@ -11,17 +12,7 @@ def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     normals = np.zeros(vertices.shape, np.float32)
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        ux, uy, uz = (
-            vertices[b, 0] - vertices[a, 0],
-            vertices[b, 1] - vertices[a, 1],
-            vertices[b, 2] - vertices[a, 2],
-        )
-        vx, vy, vz = (
-            vertices[c, 0] - vertices[a, 0],
-            vertices[c, 1] - vertices[a, 1],
-            vertices[c, 2] - vertices[a, 2],
-        )
-        x, y, z = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+        x, y, z = cross(edge(vertices, a, b), edge(vertices, a, c))
         for corner in (a, b, c):
             normals[corner, 0] += x
             normals[corner, 1] += y

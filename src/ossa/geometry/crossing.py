@@ -5,8 +5,7 @@ import numpy as np
 from ossa.compiled import inlined, kernel
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.topology import Topology
-
-Vector = tuple[float, float, float]
+from ossa.geometry.vectors import cross, edge
 
 
 def crossing_vertices(index: SurfaceIndex, topology: Topology) -> np.ndarray:
@@ -19,20 +18,9 @@ def crossing_vertices(index: SurfaceIndex, topology: Topology) -> np.ndarray:
 
 
 @inlined
-def _from(vertices: np.ndarray, start: int, end: int) -> Vector:
-    return (
-        vertices[end, 0] - vertices[start, 0],
-        vertices[end, 1] - vertices[start, 1],
-        vertices[end, 2] - vertices[start, 2],
-    )
-
-
-@inlined
 def _right_handed(vertices: np.ndarray, a: int, b: int, c: int, d: int) -> bool:
-    u, v, w = _from(vertices, a, b), _from(vertices, a, c), _from(vertices, a, d)
-    return (
-        w[0] * (u[1] * v[2] - u[2] * v[1]) + w[1] * (u[2] * v[0] - u[0] * v[2]) + w[2] * (u[0] * v[1] - u[1] * v[0]) > 0
-    )
+    normal, rise = cross(edge(vertices, a, b), edge(vertices, a, c)), edge(vertices, a, d)
+    return normal[0] * rise[0] + normal[1] * rise[1] + normal[2] * rise[2] > 0
 
 
 @kernel
@@ -46,8 +34,8 @@ def _pierce(
     pierced: np.ndarray,
 ) -> None:
     leaves, nodes = len(starts) - 1, np.empty(64, np.int64)
-    for edge in range(len(edges)):
-        p, q, nodes[0], waiting = edges[edge, 0], edges[edge, 1], 1, 1
+    for number in range(len(edges)):
+        p, q, nodes[0], waiting = edges[number, 0], edges[number, 1], 1, 1
         while waiting:
             waiting -= 1
             node, touches = nodes[waiting], True

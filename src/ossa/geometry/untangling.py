@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.crossing import crossing_vertices
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.topology import Topology
 from ossa.geometry.transforms import dots
@@ -13,6 +15,13 @@ def folded_faces(mesh: Mesh, topology: Topology) -> np.ndarray:
     """Whether each face turns more than a right angle from a neighbour."""
     creased = topology.face_pairs[dots(*mesh.face_normals.take(topology.face_pairs.T, axis=0)) < 0.02]
     return np.bincount(creased.ravel(), minlength=len(mesh.faces)) > 0
+
+
+def tangled_vertices(index: SurfaceIndex, topology: Topology) -> np.ndarray:
+    """Whether each vertex belongs to a face that is folded, or that crosses another."""
+    tangled = crossing_vertices(index, topology)
+    tangled[index.mesh.faces[folded_faces(index.mesh, topology)]] = True
+    return tangled
 
 
 def untangled(mesh: Mesh, topology: Topology, *, widening: bool = True) -> Mesh:

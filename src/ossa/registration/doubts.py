@@ -9,8 +9,8 @@ from ossa.registration.finding.choosing import LEAST_AT_POINT, Placement
 from ossa.registration.scan_template import ScanTemplate
 from ossa.registration.warping.warp import Warp
 
-# Right matches on CT and MR have a similarity over 0.07 and an agreement over 0.7. Other anatomy can come near
-# either, but its product stays under 0.03.
+# Right matches on CT and MR have a similarity over 0.07 and an agreement over 0.7. Other anatomy can reach
+# either limit alone, but seldom that on their product.
 _LEAST_AGREEMENT, _LEAST_SIMILARITY, _LEAST_PRODUCT = 0.5, 0.055, 0.035
 _MOST_RIVALRY = 0.75
 _MOST_STRETCH, _MOST_DISTORTION, _LEAST_SEEN = 1.8, 0.9, 0.78
@@ -41,9 +41,8 @@ class Signs:
 def doubts(signs: Signs) -> Iterator[str]:
     placement = signs.placement
     stretches = np.linalg.svd(placement.template_to_target[:3, :3])[1]
-    if signs.agreement < _LEAST_AGREEMENT or placement.similarity < max(
-        _LEAST_SIMILARITY, _LEAST_PRODUCT / signs.agreement
-    ):
+    product = placement.similarity * signs.agreement
+    if signs.agreement < _LEAST_AGREEMENT or placement.similarity < _LEAST_SIMILARITY or product < _LEAST_PRODUCT:
         yield (
             f"The scan does not look like the template near the surface (agreement {signs.agreement:.2f}). It may "
             "show other anatomy, or only a piece of the bone."

@@ -10,7 +10,6 @@ from ossa.geometry.polydata import voxelised
 from ossa.geometry.transforms import affine, apply
 from ossa.geometry.volume import Volume
 from ossa.registration.appearance import Appearance
-from ossa.registration.boundary.profiles import SEEN
 from ossa.registration.boundary.refining import refined
 from ossa.registration.doubts import Signs, doubts
 from ossa.registration.finding.choosing import Placement
@@ -99,7 +98,7 @@ def _warped(template: ScanTemplate, target: Volume, hint: Hint) -> tuple[Placeme
     warp = deform(template, image, placed, local=local)
     if local and Comparison(finest, image, warp).contrast.explained < _SETTLED:
         warp = _second_opinion(template, image, warp, target.centre)
-    warp = warp.unfolded(np.r_[template.mesh.vertices, template.inner_points])
+    warp = warp.untangling(template.mesh).unfolded(np.r_[template.mesh.vertices, template.inner_points])
     return placement, warp, Comparison(finest, image, warp)
 
 
@@ -126,6 +125,6 @@ def _imitation(template: ScanTemplate, comparison: Comparison) -> ScanTemplate:
 
 
 def _shown(mesh: Mesh, target: Volume, step: float) -> np.ndarray:
-    """Whether each vertex lies in the scan, and not in padding, where all voxels are alike."""
-    near = target.at(mesh.vertices + step * SEEN[[0, 9, -1], None, None] * mesh.vertex_normals / 2)
+    """Whether each vertex lies in the scan, and not in padding, where all is alike some steps either way."""
+    near = target.at(mesh.vertices + step * np.array([-6.5, -2, 6.5])[:, None, None] * mesh.vertex_normals)
     return target.contains(mesh.vertices) & ~(np.ptp(near, axis=0) == 0) & np.isfinite(near).any(0)

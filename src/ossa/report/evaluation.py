@@ -51,9 +51,8 @@ def evaluation_report(evaluation: Evaluation, figures: dict[str, str]) -> str:
         rows = [
             (one.name, "yes" if one.in_model else "no", *(f"{mm:.2f}" for mm in astuple(one)[2:])) for one in errors
         ]
-        text = (
-            f"The mean of {len(errors)} subjects is {np.mean([one.mean for one in errors]):.2f} mm, less the template."
-        )
+        mean = np.mean([one.mean for one in errors])
+        text = f"The mean of {len(errors)} subjects is {mean:.2f} mm. The template is left out."
         table = [("Subject", "In the model", "Mean", "10th", "90th", "Both ways"), *rows]
         sections.append(Section("Error against the truth", text, {_CAPTIONS["errors"]: figures["errors"]}, table))
     text = "Distances are in mm; lower is better."

@@ -7,6 +7,7 @@ and the change in path length when the surface moves is that movement so project
 import numpy as np
 
 from ossa.compiled import kernel
+from ossa.geometry.vectors import cross, edge
 
 # A face is sampled about once in this many square pixels.
 _SAMPLE_AREA = 0.7
@@ -73,17 +74,9 @@ def _footprints(
             continue
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         x0, y0 = vertices[a, 0] - np.float32(boxes[face, 0]), vertices[a, 1] - np.float32(boxes[face, 1])
-        ux, uy, uz = (
-            vertices[b, 0] - vertices[a, 0],
-            vertices[b, 1] - vertices[a, 1],
-            vertices[b, 2] - vertices[a, 2],
-        )
-        vx, vy, vz = (
-            vertices[c, 0] - vertices[a, 0],
-            vertices[c, 1] - vertices[a, 1],
-            vertices[c, 2] - vertices[a, 2],
-        )
-        area = np.sqrt((uy * vz - uz * vy) ** 2 + (uz * vx - ux * vz) ** 2 + (ux * vy - uy * vx) ** 2) / 2
+        along, across = edge(vertices, a, b), edge(vertices, a, c)
+        (ux, uy, _), (vx, vy, _), normal = along, across, cross(along, across)
+        area = np.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) / 2
         side = max(2, min(int(np.sqrt(area / _SAMPLE_AREA) + 0.5), _WIDEST_FACE))
         step, mass = np.float32(1 / side), np.float32(area / side**2)
         # The centres of the side^2 like triangles into which the face divides.

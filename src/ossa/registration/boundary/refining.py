@@ -8,10 +8,9 @@ from scipy.sparse.linalg import cg
 from scipy.special import softmax
 
 from ossa.geometry.closest import SurfaceIndex
-from ossa.geometry.crossing import crossing_vertices
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.topology import Topology
-from ossa.geometry.untangling import folded_faces, untangled
+from ossa.geometry.untangling import tangled_vertices, untangled
 from ossa.geometry.volume import Volume
 from ossa.registration.boundary.profiles import OFFSETS, SEEN, Profiles, along, blur_to_match, softened, steady_normals
 
@@ -29,8 +28,7 @@ def refined(mesh: Mesh, image: Volume, profiles: Profiles, shown: np.ndarray) ->
 
     `image` is standardised as the profiles are. Vertices that are not `shown` follow their neighbours.
     """
-    topology, step = Topology(mesh), profiles.step
-    start = mesh = untangled(mesh, topology, widening=False)
+    start, topology, step = mesh, Topology(mesh), profiles.step
     normals = steady_normals(mesh, topology)
     seen = along(image, mesh.vertices[shown], step * normals[shown], SEEN)
     own_blur = blur_to_match(seen, profiles.centred)
@@ -58,8 +56,7 @@ def _uncrossed(moved: Mesh, start: Mesh, topology: Topology) -> Mesh:
     index = SurfaceIndex(start)
 
     def spoilt(mesh: Mesh) -> np.ndarray:
-        creased = np.bincount(mesh.faces[folded_faces(mesh, topology)].ravel(), minlength=len(mesh.vertices)) > 0
-        return creased | crossing_vertices(SurfaceIndex(mesh, like=index), topology)
+        return tangled_vertices(SurfaceIndex(mesh, like=index), topology)
 
     excused, kept, mesh = spoilt(start), np.ones(len(start.vertices)), moved
     while (blamed := spoilt(mesh) & ~excused & (kept > 0)).any():

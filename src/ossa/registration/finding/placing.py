@@ -101,7 +101,7 @@ def _starts(
     starts = template.searcher.poses(target, box, sides, scale)
     if cropped or hint.point is not None:  # the search can miss a bone of quite another contrast or size
         middle = target.centre if hint.point is None else hint.point
-        linear = MIRROR_X[:3, :3] if sides[0] else np.eye(3)
         shifts = template.searcher.radius / 3 * np.array([[0, 0, 0], [0, 0, 1], [0, 0, -1]])
-        starts += [affine(linear, middle + shift - linear @ template.mesh.centre) for shift in shifts]
+        for linear in (MIRROR_X[:3, :3] if side else np.eye(3) for side in sides):
+            starts += [affine(linear, middle + shift - linear @ template.mesh.centre) for shift in shifts]
     return starts

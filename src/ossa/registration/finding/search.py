@@ -25,7 +25,8 @@ _MOST_PLACES, _MOST_SCREENED, _SCREENING_TURNS = 6000, 200_000, 100
 _DISTINCT = 0.35
 # How many poses each measure settles, and how many of those it offers.
 _BY_CORRELATION, _BY_RATIO, _CONSIDERED = (200, 8), (40, 4), 3000
-_SETTLING_ROUNDS, _DAMPING = 7, 0.1
+# Two people's images never match, which leaves a plain Gauss-Newton step too short.
+_SETTLING_ROUNDS, _DAMPING, _OVERSHOOT = 7, 0.1, 1.5
 # This share of a slope in brightness across the bone is put down to a bias field.
 _SLOPE_SHARE = 0.8
 
@@ -52,9 +53,8 @@ class Searcher:
         few = np.argsort(values, kind="stable")[(ranks * len(values)).astype(int)]
         means = values[few].reshape(CLASSES, -1).mean(1)
         offsets = level.points[few] - mesh.centre
-        return cls(
-            mesh.centre, offsets, (means - means.mean()) / (means.std() + 1e-9), spread_turns(offsets, rng), step
-        )
+        brightness = (means - means.mean()) / (means.std() + 1e-9)
+        return cls(mesh.centre, offsets, brightness, spread_turns(offsets, rng), step)
 
     @property
     def radius(self) -> float:
@@ -62,44 +62,36 @@ class Searcher:
 
     def poses(self, target: Volume, box: np.ndarray, sides: list[bool], scale: float = 1) -> list[np.ndarray]:
         """Distinct poses at that scale, mirrored or not as `sides` asks, with the centre in a (2, 3) world box."""
-        turns = np.stack([self.turns @ (MIRROR_X[:3, :3] if side else np.eye(3)) for side in sides], 1).reshape(
-            -1, 3, 3
-        )
+        hands = np.array([MIRROR_X[:3, :3] if side else np.eye(3) for side in sides])
+        turns, smooth = (self.turns[:, None] @ hands).reshape(-1, 3, 3), blurred(target, _BLUR_STEPS * self.step)
         cells = np.rint(scale * self.offsets @ turns.mT / self.step).astype(int)
-        margin, counts = np.abs(cells).max(), (np.ptp(box, axis=0) / self.step).astype(int) + 1
-        to_world = affine(self.step * np.eye(3), box.mean(0) - self.step * ((counts - 1) / 2 + margin))
-        smooth = blurred(target, _BLUR_STEPS * self.step)
-        image = _resampled(smooth, to_world, counts + 2 * margin)
-        places = np.indices(counts, np.int32).reshape(3, -1).T + np.int32(margin)
-        within = np.concatenate([target.contains(apply(to_world, some)) for some in np.array_split(places, 16)])
-        places = places[within] if within.any() else places
+        grid, places = _grid(smooth, box, self.step, np.abs(cells).max())
         if len(places) > _MOST_PLACES:
-            places = self._screened(image, places, cells[: _SCREENING_TURNS * len(sides)])
-        scores = (
-            scores_at(image, places, cells, self.brightness, pooled=False) + _bonus(turns).astype(np.float32)[:, None]
-        )
-        poses = np.zeros((0, 4, 4))
+            places = self._screened(grid.voxels, places, cells[: _SCREENING_TURNS * len(sides)])
+        scores = scores_at(grid.voxels, places, cells, self.brightness, pooled=False)
+        scores += _bonus(turns).astype(np.float32)[:, None]
+        centres, poses = apply(grid.index_to_world, places), np.zeros((0, 4, 4))
         for score, any_contrast, (tried, kept) in zip(scores, (False, True), (_BY_CORRELATION, _BY_RATIO), strict=True):
             # Each place's best turn and each turn's best place hold every peak worth having.
             turn, place = np.r_[score.argmax(0), np.arange(len(turns))], np.r_[np.arange(len(places)), score.argmax(1)]
             best = np.argsort(-score[turn, place], kind="stable")[:_CONSIDERED]
-            rough = np.tile(np.eye(4), (len(best), 1, 1))
-            rough[:, :3, :3] = scale * turns[turn[best]]
-            rough[:, :3, 3] = apply(to_world, places[place[best]]) - rough[:, :3, :3] @ self.centre
-            settled, fits = self._settled(self._distinct(rough, poses[:0], tried), smooth, any_contrast=any_contrast)
-            poses = self._distinct(
-                settled[np.argsort(-fits - _bonus(settled[:, :3, :3] / scale), kind="stable")], poses, kept
-            )
+            rough = self._distinct(self._matrices(scale * turns[turn[best]], centres[place[best]]), poses[:0], tried)
+            settled, fits = self._settled(rough, smooth, any_contrast=any_contrast)
+            ranks = np.argsort(-fits - _bonus(settled[:, :3, :3] / scale), kind="stable")
+            poses = self._distinct(settled[ranks], poses, kept)
         return list(poses)
+
+    def _matrices(self, linear: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        poses = np.tile(np.eye(4), (len(linear), 1, 1))
+        poses[:, :3, :3], poses[:, :3, 3] = linear, centres - linear @ self.centre
+        return poses
 
     def _screened(self, image: np.ndarray, places: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """The places round those that score best in a few turns."""
         stride = int(np.ceil(np.cbrt(len(places) / _MOST_SCREENED)))
         tried, best = places[~((places - places[0]) % stride).any(1)], np.zeros(image.shape, np.float32)
         best[tuple(tried.T)] = scores_at(image, tried, cells, self.brightness, pooled=True).mean(0)[0]
-        promise = (ndimage.maximum_filter(best, 2 * stride - 1) + ndimage.maximum_filter(best, 2 * stride + 1))[
-            tuple(places.T)
-        ]
+        promise = sum(ndimage.maximum_filter(best, 2 * stride + more)[tuple(places.T)] for more in (-1, 1))
         return places[np.sort(np.argsort(-promise, kind="stable")[:_MOST_PLACES])]
 
     def _settled(self, poses: np.ndarray, image: Volume, *, any_contrast: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -126,15 +118,10 @@ class Searcher:
             normal = rows @ rows.mT
             normal += (_DAMPING * np.trace(normal, axis1=1, axis2=2) / 6 + 1e-9)[:, None, None] * np.eye(6)
             fits = (values * wanted).mean(1)
-            # Two people's images never match, which leaves a plain step too short.
-            step = np.linalg.solve(normal, rows @ (wanted - fits[:, None] * values)[..., None])[..., 0] * 1.5
-            linear, middle = (
-                Rotation.from_rotvec(step[:, :3] / self.radius).as_matrix() @ linear,
-                middle + step[:, None, 3:],
-            )
-        return np.array(
-            [affine(turn, at[0] - turn @ self.centre) for turn, at in zip(linear, middle, strict=True)]
-        ), fits
+            step = _OVERSHOOT * np.linalg.solve(normal, rows @ (wanted - fits[:, None] * values)[..., None])[..., 0]
+            linear = Rotation.from_rotvec(step[:, :3] / self.radius).as_matrix() @ linear
+            middle = middle + step[:, None, 3:]
+        return self._matrices(linear, middle[:, 0]), fits
 
     def _distinct(self, ranked: np.ndarray, found: np.ndarray, count: int) -> np.ndarray:
         """The poses `found`, and the first `count` of those `ranked` that are near no earlier one."""
@@ -154,8 +141,15 @@ def _bonus(linear: np.ndarray) -> np.ndarray:
     return _UPRIGHT_BONUS * is_upright(linear) + _SIDE_BONUS * (np.linalg.det(linear) > 0)
 
 
-def _resampled(image: Volume, to_world: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    """Beyond the scan its edge carries on, as a shaft would."""
-    return ndimage.affine_transform(
-        image.voxels, image.world_to_index @ to_world, output_shape=tuple(shape), order=1, mode="nearest"
-    )
+def _grid(image: Volume, box: np.ndarray, step: float, margin: int) -> tuple[Volume, np.ndarray]:
+    """The image over the box and `margin` steps more, and the box's nodes that were scanned.
+
+    Beyond the scan its edge carries on, as a shaft would.
+    """
+    counts = (np.ptp(box, axis=0) / step).astype(int) + 1
+    to_world = affine(step * np.eye(3), box.mean(0) - step * ((counts - 1) / 2 + margin))
+    to_index, shape = image.world_to_index @ to_world, tuple(counts + 2 * margin)
+    voxels = ndimage.affine_transform(image.voxels, to_index, output_shape=shape, order=1, mode="nearest")
+    places = np.indices(counts, np.int32).reshape(3, -1).T + np.int32(margin)
+    within = np.concatenate([image.contains(apply(to_world, some)) for some in np.array_split(places, 16)])
+    return Volume(voxels, to_world), places[within] if within.any() else places

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.topology import Topology
 from ossa.geometry.transforms import apply, dots
+from ossa.geometry.untangling import tangled_vertices
 from ossa.registration.warping.bspline import Lattice
 
 # Far enough above zero that no fold fits between the points that are checked.
 _LEAST_VOLUME = 0.08
-_UNFOLDING_ROUNDS, _UNDOING_ROUNDS = 200, 8
+_UNFOLDING_ROUNDS, _UNTANGLING_ROUNDS, _UNDOING_ROUNDS = 200, 12, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +56,32 @@ class Warp:
         for _ in range(_UNFOLDING_ROUNDS):
             if change.min() > _LEAST_VOLUME:
                 break
-            nodes = np.rint((points - self.lattice.origin) / self.lattice.spacing).astype(int)
-            nodes = np.clip(nodes, 0, np.array(self.lattice.shape) - 1)
-            near = np.zeros(self.lattice.shape, bool)
-            near[tuple(nodes[change <= _LEAST_VOLUME].T)] = True
-            near = ndimage.maximum_filter(near, 3)
-            smooth = ndimage.uniform_filter(warp.coefficients, (3, 3, 3, 1))
-            coefficients = np.where(near[..., None], 0.8 * warp.coefficients + 0.2 * smooth, warp.coefficients)
-            warp = Warp(self.affine, self.lattice, coefficients)
-            touched = ndimage.maximum_filter(near, 5)[tuple(nodes.T)]
+            near = self._nodes_near(points[change <= _LEAST_VOLUME])
+            warp, touched = warp._smoothed(near), ndimage.maximum_filter(near, 5)[self._nodes(points)]
             change[touched] = warp.volume_change(points[touched])
         return warp
+
+    def untangling(self, mesh: Mesh) -> "Warp":
+        """The warp, smoothed just where it would crease the mesh or press a thin wall's flat triangles through it."""
+        warp, topology, index = self, Topology(mesh), SurfaceIndex(mesh)
+        excused = tangled_vertices(index, topology)
+        for _ in range(_UNTANGLING_ROUNDS):
+            tangled = tangled_vertices(SurfaceIndex(mesh.with_vertices(warp(mesh.vertices)), like=index), topology)
+            if not (tangled & ~excused).any():
+                break
+            near = self._nodes_near(mesh.vertices[tangled & ~excused])
+            warp = warp._smoothed(near)._smoothed(near)
+        return warp
+
+    def _nodes(self, points: np.ndarray) -> tuple[np.ndarray, ...]:
+        nodes = np.rint((points - self.lattice.origin) / self.lattice.spacing).astype(int)
+        return tuple(np.clip(nodes, 0, np.array(self.lattice.shape) - 1).T)
+
+    def _nodes_near(self, points: np.ndarray) -> np.ndarray:
+        near = np.zeros(self.lattice.shape, bool)
+        near[self._nodes(points)] = True
+        return ndimage.maximum_filter(near, 3)
+
+    def _smoothed(self, where: np.ndarray) -> "Warp":
+        smoother = 0.8 * self.coefficients + 0.2 * ndimage.uniform_filter(self.coefficients, (3, 3, 3, 1))
+        return Warp(self.affine, self.lattice, np.where(where[..., None], smoother, self.coefficients))
