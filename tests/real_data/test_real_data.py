@@ -105,3 +105,10 @@ def test_no_pleat_sinks_into_a_thin_crest(data):
     template, subject = (data / f"meshes/hip_vsd/{name}_right.ply" for name in ("z019", "z056"))
     matched = ossa.build_model([template, subject], template=template).subjects[1].mesh
     assert ossa.compare(matched, subject).hausdorff < 3
+
+
+def test_a_cohort_s_smooth_mean_is_not_found_in_other_anatomy(data):
+    scans = sorted((data / "scans/hippocampus/images").iterdir())[:7]
+    model = ossa.build_model(scans, template=scans[0], label=data / "scans/hippocampus/labels" / scans[0].name).model
+    for other in ("cervical/images/s0002_C4.nii.gz", "lumbar/images/verse012_T10.nii.gz"):
+        assert not ossa.fit_scan(model, data / "scans" / other).trusted

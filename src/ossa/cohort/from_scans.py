@@ -33,6 +33,7 @@ _MEAN_PASSES, _FEWEST_FOR_A_MEAN = 2, 6
 class _Carried:
     subject: Subject
     look: Look | None = None
+    is_hopeless: bool = True
 
 
 def carry_to_scans(
@@ -49,7 +50,7 @@ def carry_to_scans(
         again = [
             member
             for member, one in found.items()
-            if one.subject.mesh and (one.subject.trusted or number == _MEAN_PASSES)
+            if one.subject.trusted or (number == _MEAN_PASSES and not one.is_hopeless)
         ]
         found = _registered(template, again, found, workers, f"Registering to the mean, pass {number}")
     appearance = mean_appearance(template, looks) if (looks := _looks(found)) else None
@@ -83,7 +84,9 @@ def _carried(template: ScanTemplate, task: tuple[Member, Hint]) -> _Carried:
     except InputError as error:
         return _Carried(Subject.unreadable(member.name, error))
     subject = Subject(member.name, bare(result.mesh), result.mirrored, result.agreement, reasons=result.reasons)
-    return _Carried(replace(subject, distortion=result.signs.distortion), Look.of(template, result))
+    return _Carried(
+        replace(subject, distortion=result.signs.distortion), Look.of(template, result), result.signs.is_cut
+    )
 
 
 def _judged(found: dict[Member, _Carried]) -> dict[Member, _Carried]:

@@ -84,6 +84,7 @@ def _write_appearance(appearance: Appearance, group: Any) -> None:
     for name, values in (("image", appearance.image.voxels), ("profiles", appearance.profiles.values)):
         group.create_dataset(name, data=values, compression="gzip", shuffle=True)
     group.attrs.update(voxel_size=appearance.voxel_size, profile_step=appearance.profiles.step)
+    group.attrs["scan_count"] = appearance.scan_count
 
 
 def _read_appearance(group: Any, mean: Mesh) -> Appearance:
@@ -92,7 +93,7 @@ def _read_appearance(group: Any, mean: Mesh) -> Appearance:
     mesh = mean.with_vertices(group["vertices"][()].reshape(mean.vertices.shape))
     image = Volume(group["image"].astype(np.float32)[()], group["index_to_world"][()])
     profiles = Profiles(group["profiles"].astype(np.float32)[()].reshape(-1, len(KEPT)), group.attrs["profile_step"])
-    return Appearance(mesh, image, profiles, float(group.attrs["voxel_size"]))
+    return Appearance(mesh, image, profiles, float(group.attrs["voxel_size"]), int(group.attrs["scan_count"]))
 
 
 def _check_layout(store: Any) -> None:

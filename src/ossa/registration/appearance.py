@@ -17,14 +17,15 @@ from ossa.registration.similarity.intensity import blurred, reduced, trimmed, wi
 class Appearance:
     """A surface, the image round it, and the profiles across its boundary.
 
-    The image is standardised near the surface, and NaN where nothing is known. It is one scan's, or the mean of
-    many, whose own voxels were `voxel_size` mm across.
+    The image is standardised near the surface, and NaN where nothing is known. It is the mean of
+    `scan_count` scans, whose own voxels were `voxel_size` mm across.
     """
 
     mesh: Mesh
     image: Volume
     profiles: Profiles
     voxel_size: float
+    scan_count: int = 1
 
     @classmethod
     def of(cls, scan: Volume, mesh: Mesh) -> "Appearance":

@@ -46,7 +46,9 @@ def mean_appearance(template: ScanTemplate, looks: Sequence[Look]) -> Appearance
     warp = Warp(stretch, looks[0].warp.lattice, np.mean([look.warp.coefficients for look in looks], axis=0))
     mesh = template.mesh.with_vertices(apply(stretch, np.mean([look.vertices for look in looks], axis=0)))
     moved = band_round(mesh, template.scales.widest_band, band.step)
-    return replace(template.appearance, mesh=mesh, image=moved.image(image.at(warp.undone(moved.points))))
+    return replace(
+        template.appearance, mesh=mesh, image=moved.image(image.at(warp.undone(moved.points))), scan_count=len(looks)
+    )
 
 
 def _stretch(linear: np.ndarray) -> np.ndarray:

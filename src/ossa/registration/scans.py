@@ -1,6 +1,6 @@
 """Carry a template's surface to another scan."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -80,7 +80,7 @@ def register_scan(template: ScanTemplate, target: Volume, hint: Hint) -> Registr
     if not plain and shown.any():
         mesh, deviations = refined(mesh, sharp, template.appearance.profiles, shown)
     agreement = Comparison(template.levels[-1], image, warp).contrast.explained
-    signs = Signs.of(template, placement, warp, agreement, shown)
+    signs = Signs.of(template, placement, warp, agreement, shown, repainted=not own_contrast)
     standard = image if own_contrast else None
     return Registration(mesh, warp, target, signs, deviations, standard, reasons=tuple(doubts(signs)))
 
@@ -121,7 +121,8 @@ def _imitation(template: ScanTemplate, comparison: Comparison) -> ScanTemplate:
     """The template as it would look in the target's contrast."""
     known = template.appearance
     image = imitating(known.image, template.levels[1].blur, comparison.sources, comparison.values)
-    return ScanTemplate.of(Appearance.of_image(image, known.mesh, known.voxel_size))
+    repainted = Appearance.of_image(image, known.mesh, known.voxel_size)
+    return ScanTemplate.of(replace(repainted, scan_count=known.scan_count))
 
 
 def _shown(mesh: Mesh, target: Volume, step: float) -> np.ndarray:

@@ -35,14 +35,15 @@ LEAST_AT_POINT = 0.1
 class Placement:
     """`similarity` is NMI less 1. `rivalry` is how likely the next place is, as a share of this one.
 
-    `at_point` is how well the place agrees with the user's point, from 0 to 1. The scan's brightness `drifts` if
-    it has a strong bias field.
+    `at_point` is how well the place agrees with the user's point, from 0 to 1. A `cramped` bone lies at the edge of
+    a crop that shows another. The scan's brightness `drifts` if it has a strong bias field.
     """
 
     template_to_target: np.ndarray
     similarity: float
     rivalry: float = 0.0
     at_point: float = 1.0
+    cramped: bool = False
     drifts: bool = False
 
     @property
@@ -76,11 +77,10 @@ def chosen(
         bones = bones[_of_wanted_side(template, poses[bones], hint.side)]
     scores = priors[bones] * (np.sqrt(merits[bones]) if guided else 1)
     winner, rivalry = bones[scores.argmax()], np.sort(np.r_[0, scores])[-2] / scores.max()
-    if cropped and hint.point is None and len(bones) > 1:
-        # A crop leaves room round its own bone. Without any, this may be the neighbour of one that was cut.
-        has_room = target.contains(apply(poses[winner], template.levels[0].points)).mean() > _LEAST_ROOM
-        rivalry = rivalry if has_room else 1
-    return Placement(poses[winner], float(similarities[winner]), float(rivalry), float(at_point[winner]))
+    # A crop leaves room round its own bone. Without any, this may be the neighbour of one that was cut.
+    room = target.contains(apply(poses[winner], template.levels[0].points)).mean()
+    cramped = bool(cropped and hint.point is None and len(bones) > 1 and room <= _LEAST_ROOM)
+    return Placement(poses[winner], float(similarities[winner]), float(rivalry), float(at_point[winner]), cramped)
 
 
 def _distinct_bones(template: ScanTemplate, poses: np.ndarray, merits: np.ndarray) -> np.ndarray:
