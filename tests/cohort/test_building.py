@@ -55,6 +55,11 @@ def test_without_a_label_a_typical_scan_is_named_as_the_one_to_segment(phantoms,
     assert ossa.typical_scan(scans) in scans[2:]
 
 
+def test_one_stray_scan_among_labels_is_named_and_left_out(phantoms):
+    build = ossa.build_model([phantoms[0].label, phantoms[1].scan, phantoms[2].label], vertices=1000)
+    assert [one.trusted for one in build.subjects] == [True, False, True]
+
+
 def test_a_landmark_stays_where_it_was_put_on_the_template(rng):
     meshes = [potato(rng) for _ in range(5)]
     build = ossa.build_model(meshes, template=meshes[0], vertices=800, landmarks={"tip": meshes[0].vertices[7]})

@@ -146,8 +146,8 @@ def _scan_template(source: Source, mesh: Mesh, method: Method) -> ScanTemplate:
 def _refuse_scans(sources: Mapping[str, Source], template: Source | None, progress: Progress) -> None:
     if template is not None and _is_scan(template):
         raise InputError(f"{describe_source(template)}: it is a scan, not a label. Give its label with --label.")
-    # A blank or unreadable first input is reported with the others.
-    if template is None and any(map(_is_scan, list(sources.values())[:2])):
+    # One stray input, of either kind, is reported with the others.
+    if template is None and np.mean([_is_scan(source) for source in list(sources.values())[:3]]) >= 0.5:
         name = most_typical_scan(sources, progress)
         where = f" ({sources[name]})" if isinstance(sources[name], Path) else ""
         raise InputError(

@@ -29,9 +29,7 @@ def evaluate(
     `model` is a build, its folder, or a model's file, whose subjects are looked for beside it. `truth` is a folder
     of labels or meshes with the subjects' names, or a mapping from those names.
     """
-    build = (
-        model if isinstance(model, Build) else Build(model, (), None) if isinstance(model, ShapeModel) else _read(model)
-    )
+    build = _as_build(model)
     errors = []
     if truth is not None:
         meshes = {
@@ -45,8 +43,10 @@ def evaluate(
     return evaluated(build.model, build.subjects, errors)
 
 
-def _read(path: FilePath) -> Build:
-    file = Path(path, "model.h5") if Path(path).is_dir() else Path(path)
+def _as_build(given: Build | ShapeModel | FilePath) -> Build:
+    if isinstance(given, Build | ShapeModel):
+        return given if isinstance(given, Build) else Build(given, (), None)
+    file = Path(given, "model.h5") if Path(given).is_dir() else Path(given)
     model, summary = load_model(file), read_build_summary(file.parent) if file.name == "model.h5" else None
     if summary is None:
         return Build(model, (), None)
