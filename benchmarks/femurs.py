@@ -28,27 +28,30 @@ ROWS = [
 OPTIONS = {"seed": {"default": "7"}, "parts": {"nargs": "+", "default": PARTS}}
 
 
-def cases_folder(given):
-    folder = given.work / f"femurs-{given.seed}"
-    if not (folder / "complete").exists():
+def cases_folder(given, settings=None):
+    """The cases, with those of any missing setting made first. By default, of all the settings in `ROWS`."""
+    folder, wanted = given.work / f"femurs-{given.seed}", settings or dict(ROWS).keys() - {"points"}
+    if missing := sorted(setting for setting in wanted if not (folder / f"{setting}.complete").exists()):
         command = [Path(__file__).with_name("femur_cases.py"), given.data / "meshes/femur_vsd", folder]
-        command += ["--leg", given.data / "meshes/leg_vsd", "--seed", given.seed]
+        command += ["--leg", given.data / "meshes/leg_vsd", "--seed", given.seed, "--settings", *missing]
         subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
-        (folder / "complete").touch()
+        for setting in missing:
+            (folder / f"{setting}.complete").touch()
     return folder
 
 
+def left_out_model(part, name, kind="points"):
+    """The model of all the other subjects, built from the start without this one, and kept for later runs."""
+    file = part / "models" / f"{name}-{kind}.h5"
+    if not file.exists():
+        others = [mesh for mesh in sorted((part / "meshes").iterdir()) if mesh.stem != name]
+        ossa.save_model(ossa.build_model(others, kind=kind, jobs=1).model, file)
+    return ossa.load_model(file)
+
+
 def left_out_models(part):
-    """Each subject's name, and the model of the others. The template's own fold gets a second template."""
-    files = sorted((part / "meshes").iterdir())
-    build = ossa.build_model(files, jobs=1)
-    meshes = {subject.name: subject.mesh for subject in build.subjects if subject.trusted}
-    for file in files:
-        if file.stem == build.template:
-            yield file.stem, ossa.build_model([other for other in files if other != file], jobs=1).model
-        else:
-            others = [mesh for name, mesh in meshes.items() if name != file.stem]
-            yield file.stem, ossa.learn_model(others, frame=meshes[build.template])
+    for file in sorted((part / "meshes").iterdir()):
+        yield file.stem, left_out_model(part, file.stem)
 
 
 def fitted(model, folder, setting, has_start):

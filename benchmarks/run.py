@@ -17,6 +17,8 @@ NAMES = (
     "correspondence",
     "chain",
     "femurs",
+    "tang_ellis",
+    "rendering",
     "spoiled",
     "real_xrays",
     "commands",

@@ -3,14 +3,16 @@ from .api.demo import run_demo
 from .api.describing import describe
 from .api.evaluating import evaluate
 from .api.fitting import fit_points, fit_scan, fit_xrays
+from .api.rendering import cameras_round, render
 from .api.saving import save_build, save_evaluation, save_fit, save_radiographs, save_registration, save_shapes
-from .api.shapes import compare, render, sample_shapes
+from .api.shapes import compare, sample_shapes
 from .cohort.building import Build
 from .cohort.evaluation import Evaluation
 from .cohort.subjects import Subject
 from .datasets.phantom import femur_phantom
 from .errors import InputError
 from .fitting.result import Fit
+from .geometry.c_arm import CArm, orbit
 from .geometry.camera import Camera, Radiograph
 from .geometry.mesh import Mesh
 from .geometry.volume import Volume
@@ -29,6 +31,7 @@ from .version import __version__
 
 __all__ = [
     "Build",
+    "CArm",
     "Camera",
     "Evaluation",
     "Fit",
@@ -42,6 +45,7 @@ __all__ = [
     "Volume",
     "__version__",
     "build_model",
+    "cameras_round",
     "compare",
     "describe",
     "evaluate",
@@ -52,6 +56,7 @@ __all__ = [
     "learn_model",
     "load_model",
     "mesh_label",
+    "orbit",
     "read_label",
     "read_landmarks",
     "read_mesh",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, get_args
 
 
 class InputError(ValueError):
@@ -17,3 +18,9 @@ def blaming(source: object) -> Iterator[None]:
         if str(error).startswith(f"{source}: "):
             raise
         raise InputError(f"{source}: {error}") from error
+
+
+def check_choice(name: str, value: object, choices: Any) -> None:
+    """`choices` is a `Literal`."""
+    if value not in get_args(choices):
+        raise InputError(f"the {name} is one of {', '.join(get_args(choices))}, not {value!r}.")

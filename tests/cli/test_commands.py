@@ -81,6 +81,17 @@ def test_sample_render_and_fit_with_a_known_mesh(demo):
     assert ossa.compare("known/mesh.ply", "fit/mesh.ply").rms < 0.15
 
 
+def test_rendered_c_arm_views_of_a_shell_are_fitted_by_simplex(demo):
+    assert run("render fit/mesh.ply --angles ap,60:10 --size 300,340 --shell 2 --photons 1e5 -o shell") == 0
+    assert run("fit model/model.h5 --xrays shell/views.json --method simplex -o simplex") == 0
+    assert ossa.compare("simplex/mesh.ply", "fit/mesh.ply").mean < 1
+
+
+def test_an_orbit_is_written_as_line_integrals(demo):
+    assert run("render synthetic/left_out.nii.gz --orbit 3 --size 64 --tiff -o orbit") == 0
+    assert [view.pixels.dtype for view in ossa.read_views("orbit/views.json")] == [np.float32] * 3
+
+
 def test_a_doubtful_result_is_written_and_exits_with_3(demo, rng):
     np.savetxt("cloud.csv", rng.normal(0, 30, (60, 3)), delimiter=",")
     assert run("fit model/model.h5 --points cloud.csv -o doubtful") == 3
@@ -113,6 +124,13 @@ def test_info_names_the_kind(demo, capsys, file, kind):
         ("fit fit/pose.txt --xrays xrays/views.json -o out", "pose.txt: it cannot be read as a shape model"),
         ("fit model/model.h5 --xrays xrays/views.json -o model", "results of `ossa build`"),
         ("build synthetic/scans -o out", "Segment that one"),
+        ("build model/meshes --kind spheres --remove-scale -o out", "keeps each bone's size"),
+        ("build model/meshes --spheres 4 -o out", "goes with --kind spheres"),
+        ("fit model/model.h5 --points p.csv --method simplex -o out", "goes with --xrays"),
+        ("render fit/mesh.ply --angles sideways -o out", "a view is one of"),
+        ("render fit/mesh.ply --views xrays/views.json --pixel 1 -o out", "all the geometry"),
+        ("render fit/mesh.ply --size 1,2,3 -o out", "columns and rows"),
+        ("render synthetic/left_out.nii.gz --shell 2 -o out", "a shell is for a mesh"),
         ("build fit/mesh.ply -o out", "at least two"),
         ("mesh synthetic/left_out.nii.gz -o out.ply", "looks like a scan"),
         ("mesh fit/mesh.ply -o out.xyz", "must end in"),

@@ -7,10 +7,12 @@ from scipy import ndimage
 import ossa
 from ossa import Camera, InputError, Volume
 from ossa.geometry.transforms import affine, apply, unit
-from ossa.xray.mesh_rendering import BONE, path_lengths
+from ossa.xray import volume_rendering
+from ossa.xray.mesh_rendering import BONE, CORTEX, path_lengths
+from ossa.xray.splatting import add_path_gradients
 from ossa.xray.volume_rendering import WATER, integrate_volume
 
-from shapes import ball, ball_label, cameras_round, from_trimesh, random_pose, ring, seeds, slope, smooth_noise
+from shapes import ball, ball_label, cameras_round, from_trimesh, potato, random_pose, ring, seeds, slope, smooth_noise
 
 CAMERA = cameras_round(np.zeros(3), [20], (24, 20), 300)[0]
 
@@ -39,8 +41,13 @@ def shifted(render, subject):
     return lambda shift: render(subject, CAMERA.in_frame(affine(shift=shift)))
 
 
+@pytest.fixture(params=["followed", "sheared"])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(volume_rendering, "_RAY_COST", 0 if request.param == "followed" else np.inf)
+
+
 @pytest.mark.parametrize("order", "CF")
-def test_volume_renderer_agrees_with_dense_sampling_in_value_and_gradient(order, rng):
+def test_volume_renderer_agrees_with_dense_sampling_in_value_and_gradient(order, rng, either_way):
     voxels = ndimage.gaussian_filter(np.pad(smooth_noise(rng, (24, 20, 14)), 7), 2)
     to_world = (
         random_pose(rng, mm=0)
@@ -89,3 +96,85 @@ def test_a_ball_of_water_and_a_ball_of_bone_attenuate_by_their_diameter():
 def test_a_view_that_misses_the_subject_is_refused():
     with pytest.raises(InputError, match="shows nothing"):
         ossa.render(ball().transformed(affine(shift=[0, 0, 300])), [CAMERA])
+
+
+def chords_of_ball(camera, radius):
+    misses = np.linalg.norm(np.cross(camera.source, rays_of(camera)), axis=-1)
+    return 2 * np.sqrt(np.maximum(radius**2 - misses**2, 0))
+
+
+def chords_of_box(camera, half):
+    near, far = ((side * np.array(half) - camera.source) / (rays_of(camera) + 1e-12) for side in (-1, 1))
+    return np.maximum(np.maximum(near, far).min(-1) - np.maximum(np.minimum(near, far).max(-1), 0), 0)
+
+
+@pytest.mark.parametrize("source", [(0, -700, 0), (400, 400, 400), (-90, 20, -90), (3.3, -4.2, 1.7)])
+def test_a_box_of_water_gives_its_chords_from_any_side_and_from_within(source, either_way):
+    source = np.array(source, float)
+    focal = max(np.linalg.norm(source), 12)
+    camera = Camera.looking_at(np.zeros(3), source=source, up=np.array([0.1, 0, 1]), focal_pixels=focal, size=(60, 50))
+    scan = Volume(np.zeros((80, 60, 40), np.int16), affine(np.diag([0.5, 0.5, 1]), [-19.75, -14.75, -19.5]))
+    misses = ossa.render(scan, [camera])[0].pixels / WATER - (chords := chords_of_box(camera, (20, 15, 20)))
+    # Only a ray within a voxel of an edge differs; and from within, by up to half a voxel at the source.
+    assert np.abs(misses).mean() < (0.01 * chords.mean() if focal > 12 else 0.5)
+    assert np.median(np.abs(misses[chords > 0])) < (0.02 if focal > 12 else 0.5)
+
+
+def test_a_ball_gives_its_chords_as_a_scan_a_solid_and_a_shell():
+    places = np.moveaxis(np.indices((90, 90, 90)), 0, -1) * 0.5 - 22.25
+    cover = np.clip((20 - np.linalg.norm(places, axis=-1)) / 0.5 + 0.5, 0, 1)
+    scan = Volume(1000 * cover - 1000, affine(np.eye(3) / 2, np.full(3, -22.25)))
+    chords, inner = chords_of_ball(CAMERA, 20), chords_of_ball(CAMERA, 17)
+    clear = (chords > 10) & ((inner > 10) | (chords < 18))
+    deep = chords > 22  # the voxels themselves blur a grazing ray's chord
+    assert ossa.render(scan, [CAMERA])[0].pixels[deep] / WATER == pytest.approx(chords[deep], rel=0.01)
+    assert ossa.render(ball(20, 5), [CAMERA])[0].pixels[clear] / BONE == pytest.approx(chords[clear], abs=0.05)
+    shell = ossa.render(ball(20, 5), [CAMERA], shell=3)[0].pixels / CORTEX
+    assert shell[clear] == pytest.approx((chords - inner)[clear], abs=0.05)
+
+
+def test_a_shell_leaves_a_thin_part_solid_and_a_cut_open():
+    solid, shell = (ossa.render(ring(), [CAMERA], shell=thickness)[0].pixels for thickness in (None, 8))
+    assert shell / CORTEX == pytest.approx(solid / BONE, abs=1e-3)
+    tube = from_trimesh(
+        trimesh.creation.cylinder(15, 40, 64, transform=trimesh.geometry.align_vectors([0, 0, 1], [0, 1, 0]))
+    )
+    tube = tube.part(np.abs(tube.face_normals[:, 1]) < 0.5)
+    end_on = ossa.render(tube, cameras_round(np.zeros(3), [0], (41, 41), 700), shell=3)[0].pixels
+    assert end_on[16:25, 16:25].max() < 0.1 * CORTEX
+    assert end_on.max() == pytest.approx(40 * CORTEX, rel=0.01)
+
+
+def test_nan_and_padding_are_air(either_way):
+    label = ball_label(12, affine(shift=np.full(3, -19.5)))
+    clean, padded, blank = (
+        ossa.render(Volume(np.where(label.voxels, 300, outside), label.index_to_world), [CAMERA])[0].pixels
+        for outside in (-1000, -3024, np.nan)
+    )
+    assert np.array_equal(clean, padded)
+    assert np.array_equal(clean, blank)
+
+
+def test_counts_are_poisson_repeatable_and_survive_saving(tmp_path):
+    cameras = cameras_round(np.zeros(3), [0, 0], (100, 100), 1200)
+    expected = 2e5 * np.exp(-ossa.render(ball(20), cameras)[0].pixels)
+    first, second = ossa.render(ball(20), cameras, photons=2e5, seed=3)
+    assert np.std((first.pixels - expected) / np.sqrt(expected)) == pytest.approx(1, abs=0.03)
+    assert np.array_equal(first.pixels, ossa.render(ball(20), cameras, photons=2e5, seed=3)[0].pixels)
+    assert not np.array_equal(first.pixels, second.pixels)
+    ossa.save_radiographs({"a.tif": first, "b.png": first}, tmp_path, report=False)
+    exact, scaled = ossa.read_views(tmp_path / "views.json")
+    assert np.array_equal(exact.pixels, first.pixels)
+    assert scaled.pixels == pytest.approx(first.pixels * (65535 / first.pixels.max()), abs=0.51)
+
+
+@pytest.mark.parametrize("flip", [1, -1])
+def test_splatted_gradients_are_those_of_the_path_lengths(flip):
+    mesh, camera = potato(), cameras_round(np.zeros(3), [30], (70, 60), 400)[0]
+    camera = Camera(np.array([[flip, 0, 69 * (flip < 0)], [0, 1, 0], [0, 0, 1]]) @ camera.projection, camera.size)
+    pixel, found = camera.pixel_size(np.zeros(3)), np.zeros((2, 60, 70), np.float32)
+    add_path_gradients(mesh.vertices.astype(np.float32), mesh.faces, 1.0, camera.projection / pixel, found)
+    wanted = np.array(
+        [ndimage.gaussian_filter(path_lengths(mesh, camera) / pixel, 2, order) for order in ((0, 1), (1, 0))]
+    )
+    assert ndimage.gaussian_filter(found, (0, 2, 2)) == pytest.approx(wanted, abs=0.05 * float(wanted.max()))

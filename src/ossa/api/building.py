@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +12,12 @@ from ossa.cohort.building import Build, modelled
 from ossa.cohort.from_scans import carry_to_scans
 from ossa.cohort.from_surfaces import bone_surface, match_to_surfaces
 from ossa.cohort.members import members_of
+from ossa.cohort.sphere_atlas import as_sphere_atlas
 from ossa.cohort.typical import most_typical
 from ossa.cohort.typical_scan import most_typical_scan
 from ossa.cohort.workers import hired
 from ossa.compiled import serial_blas
-from ossa.errors import InputError, blaming
+from ossa.errors import InputError, blaming, check_choice
 from ossa.geometry.cleaning import cleaned
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.polydata import clipped
@@ -28,6 +28,8 @@ from ossa.io.points import read_landmarks
 from ossa.io.sources import Source, as_scan, as_surface, describe_source, is_mesh, named_subjects
 from ossa.io.subject_table import SubjectNotes, read_subject_table
 from ossa.model.landmarks import tied_to
+from ossa.model.shape_model import Kind
+from ossa.model.spheres.placing import MAX_SPHERES
 from ossa.progress import Progress, silent
 from ossa.registration.appearance import Appearance
 from ossa.registration.finding.hint import Hint, checked_point
@@ -71,7 +73,7 @@ def register(
     `point`, in the target's bone or near its centre, tells it from its neighbours. `mirror` says whether it is of
     the other side than the template's; by default that is found.
     """
-    _check_method(method)
+    check_choice("method", method, Method)
     hint = Hint(checked_point(point), mirror)
     mesh = mesh_label(label, segment=segment, vertices=vertices)
     prepared = _scan_template(template, mesh, method)
@@ -89,6 +91,8 @@ def build_model(
     subjects: FilePath | Mapping[str, SubjectNotes] | None = None,
     landmarks: FilePath | Mapping[str, ArrayLike] | None = None,
     vertices: int | None = None,
+    kind: Kind = "points",
+    spheres: int | None = None,
     remove_scale: bool = False,
     appearance: bool = True,
     method: Method = "auto",
@@ -101,8 +105,10 @@ def build_model(
     them to have it in the model. Without a template, the most typical surface serves. `landmarks` are
     named points on or in the template, which every mesh of the model then carries. `subjects` is what
     you know of each. Without `appearance` the model holds no image content, and cannot segment a scan.
+    The `kind` "spheres" is Tang and Ellis's atlas, with that many `spheres`, or as many as see the surface.
     """
-    _check_method(method)
+    check_choice("method", method, Method)
+    _check_kind(kind, spheres, remove_scale)
     sources = named_subjects(inputs, leave_out=label)
     if len(sources) < 2:
         raise InputError(f"a model needs at least two subjects, but there is {len(sources)}. Give more.")
@@ -124,10 +130,12 @@ def build_model(
             found = match_to_surfaces(members, mesh, segment, workers)
         else:
             found, mean = carry_to_scans(members, _scan_template(template, mesh, method), segment, workers)
+        build = modelled(members, found, mesh, remove_scale=remove_scale)
+        if kind == "spheres":
+            build = as_sphere_atlas(build, members, spheres, workers)
     # Matching from the cohort's mean moves the vertices over the template too.
-    if own := next((one.mesh for member, one in zip(members, found, strict=True) if member.is_template), None):
+    if own := next((one.mesh for one in build.subjects if one.name == build.template), None):
         ties = {mark: tied_to(own, point, mark) for mark, point in marks.items()}
-    build = modelled(members, found, mesh, remove_scale=remove_scale)
     return replace(build, model=replace(build.model, landmarks=ties, appearance=mean if appearance else None))
 
 
@@ -163,6 +171,9 @@ def _is_scan(source: Source) -> bool:
         return False
 
 
-def _check_method(method: str) -> None:
-    if method not in get_args(Method):
-        raise InputError(f"the method is one of {', '.join(get_args(Method))}, not {method!r}.")
+def _check_kind(kind: str, spheres: int | None, remove_scale: bool) -> None:
+    check_choice("kind", kind, Kind)
+    if spheres is not None and not (kind == "spheres" and 1 <= spheres <= MAX_SPHERES):
+        raise InputError(f"--spheres goes with --kind spheres, and is 1 to {MAX_SPHERES}, not {spheres}.")
+    if kind == "spheres" and remove_scale:
+        raise InputError("an in-sphere atlas keeps each bone's size. Leave out --remove-scale, or use --kind points.")

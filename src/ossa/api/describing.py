@@ -47,6 +47,7 @@ def _model(file: Path) -> Facts:
     return {
         "kind": "shape model",
         "subjects": model.subject_count,
+        **({"inscribed spheres": len(model.spheres.mean.radii)} if model.spheres else {}),
         "modes": model.mode_count,
         "size": {"rigid": "kept", "similarity": "removed", None: "not stated"}[model.alignment],
         "cumulative share of variance": _plain(np.cumsum(model.variance_shares)[:10]),

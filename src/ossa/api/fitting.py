@@ -4,16 +4,18 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ossa.compiled import serial_blas
-from ossa.errors import blaming
+from ossa.errors import blaming, check_choice
 from ossa.fitting.points import fit_to_points
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import Fit
 from ossa.fitting.scan import fit_to_scan, scan_template_of
+from ossa.fitting.simplex_fit import fit_by_simplex
 from ossa.fitting.xrays import fit_to_xrays
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.mesh import Mesh
@@ -30,6 +32,7 @@ from ossa.progress import Progress, silent
 from ossa.registration.finding.hint import Hint, checked_point
 
 Model = ShapeModel | Mesh | FilePath
+FitMethod = Literal["auto", "simplex"]
 Start = ArrayLike | FilePath | None
 
 
@@ -39,15 +42,19 @@ def fit_xrays(
     *,
     start: Start = None,
     mirror: bool = False,
+    method: FitMethod = "auto",
     progress: Progress = silent,
 ) -> Fit:
     """Recover pose and shape from calibrated radiographs; or pose alone, given a mesh in place of a model.
 
     `start` is a rough 4x4 pose, model to world; without it all orientations are searched. `mirror` says that
-    the bone is of the other side: the model's x is negated first.
+    the bone is of the other side: the model's x is negated first. The `method` "simplex" is Tang and Ellis's,
+    and is slower and less accurate.
     """
+    check_choice("method", method, FitMethod)
+    fit_to = fit_by_simplex if method == "simplex" else fit_to_xrays
     listed = read_views(views) if isinstance(views, str | os.PathLike) else list(views)
-    return _fitted(model, start, mirror, views, partial(fit_to_xrays, views=listed, progress=progress))
+    return _fitted(model, start, mirror, views, partial(fit_to, views=listed, progress=progress))
 
 
 def fit_points(model: Model, points: ArrayLike | FilePath, *, start: Start = None, mirror: bool = False) -> Fit:

@@ -56,18 +56,22 @@ def output_folder(folder: FilePath, command: str, *, report: bool = True) -> Out
 def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
     """Write `model.h5`, `meshes/`, `scores.csv`, `summary.json` and `report.html`."""
     model = build.model
-    facts = {
+    facts: dict[str, Any] = {
         "template": build.template,
+        "kind": model.kind,
         "modes": model.mode_count,
         "variance_shares": model.variance_shares.tolist(),
         "subjects": [
             {
                 key: getattr(one, key)
-                for key in ("name", "trusted", "reasons", "in_model", "mirrored", "agreement", "gap")
+                for key in ("name", "trusted", "reasons", "in_model", "mirrored", "agreement", "gap", "sphere_gap")
             }
             for one in build.subjects
         ],
     }
+    if model.spheres:
+        shares = model.spheres.principal_components()[1]
+        facts |= {"spheres": len(model.spheres.mean.radii), "sphere_variance_shares": shares.tolist()}
     with _saving(folder, "build", build, facts, run, reports.build_report(build) if report else None) as out:
         save_model(model, out / "model.h5")
         meshes = [(one, one.mesh) for one in build.subjects if one.mesh is not None]

@@ -1,20 +1,17 @@
-"""Shapes drawn from a model, compared with each other, and X-rayed."""
+"""Shapes drawn from a model, and compared with each other."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from ossa.errors import InputError, blaming
-from ossa.geometry.camera import Camera, Radiograph
+from ossa.errors import InputError
 from ossa.geometry.distance import SurfaceDistance, surface_distance
 from ossa.geometry.mesh import Mesh
 from ossa.io.files import FilePath
 from ossa.io.labels import Segment
 from ossa.io.models import load_model
-from ossa.io.sources import Source, as_scan, as_surface, describe_source, is_mesh
-from ossa.io.views import read_cameras
+from ossa.io.sources import Source, as_surface
 from ossa.model.shape_model import ShapeModel
-from ossa.xray.rendering import radiographs
 
 MAX_SAMPLES = 10_000
 
@@ -50,12 +47,3 @@ def sample_shapes(
 def compare(a: Source, b: Source, *, segment: Segment = None) -> SurfaceDistance:
     """The distances in mm between two meshes or labels, as they lie."""
     return surface_distance(as_surface(a, segment), as_surface(b, segment))
-
-
-def render(subject: Source, views: FilePath | Iterable[Camera | Radiograph]) -> list[Radiograph]:
-    """Simulated radiographs, as line integrals, of a CT in Hounsfield units or of a mesh as solid bone."""
-    if isinstance(views, str) or not isinstance(views, Iterable):
-        views = read_cameras(views).values()
-    cameras = [view.camera if isinstance(view, Radiograph) else view for view in views]
-    with blaming(describe_source(subject)):
-        return radiographs(as_surface(subject) if is_mesh(subject) else as_scan(subject), cameras)

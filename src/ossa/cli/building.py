@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -24,6 +24,10 @@ def build(
     landmarks: Annotated[Path | None, Option(help="Named points on the template, for every mesh to carry.")] = None,
     segment: Segment = None,
     vertices: Vertices = None,
+    kind: Annotated[
+        Literal["points", "spheres"], Option(help="spheres is Tang and Ellis's in-sphere atlas.")
+    ] = "points",
+    spheres: Annotated[int | None, Option(help="How many. By default, as many as see the surface.")] = None,
     remove_scale: Annotated[bool, Option("--remove-scale/--keep-scale", help="Model shape without size.")] = False,
     appearance: Annotated[bool, Option(help="Keep the scans' mean image in the model, for fit --scan.")] = True,
     method: Method = "auto",
@@ -36,7 +40,7 @@ def build(
 
     output_folder(output, "build", report=report)
     options: dict[str, Any] = {"segment": segment, "vertices": vertices, "remove_scale": remove_scale}
-    options |= {"appearance": appearance, "method": method, "jobs": jobs}
+    options |= {"kind": kind, "spheres": spheres, "appearance": appearance, "method": method, "jobs": jobs}
     files: dict[str, Any] = {"template": template, "label": label, "subjects": subjects, "landmarks": landmarks}
     with showing_progress() as progress:
         compute = partial(ossa.build_model, inputs, progress=progress, **files, **options)

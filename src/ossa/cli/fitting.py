@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -25,6 +25,9 @@ def fit(
         Option(metavar="POSE.txt", help="A rough 4x4 pose, model to world. Without it, ossa searches."),
     ] = None,
     mirror: Annotated[bool, Option("--mirror", help="The bone is of the other side than the model.")] = False,
+    method: Annotated[
+        Literal["auto", "simplex"], Option(help="simplex is Tang and Ellis's method for X-rays, and less accurate.")
+    ] = "auto",
     report: Report = True,
 ) -> None:
     """Recover a bone from X-rays, points or a scan."""
@@ -36,8 +39,11 @@ def fit(
         raise InputError("give the evidence with one of --xrays, --points and --scan.")
     if point and not scan:
         raise InputError("--point goes with --scan. For points on the bone's surface, give a table with --points.")
+    if method != "auto" and not xrays:
+        raise InputError(f"--method {method} compares radiographs, so it goes with --xrays. Leave it out.")
     output_folder(output, "fit", report=report)
     options: dict[str, Any] = {"mirror": mirror} | ({"point": numbers(point, "--point")} if scan else {})
+    options |= {"method": method} if xrays else {}
     with showing_progress() as progress:
         fit_to: Any = (
             partial(ossa.fit_xrays, progress=progress) if xrays else ossa.fit_scan if scan else ossa.fit_points

@@ -8,7 +8,8 @@ import typer
 from ossa.cli.building import build, evaluate, mesh, register
 from ossa.cli.console import BAD_INPUT, say
 from ossa.cli.fitting import demo, fit
-from ossa.cli.shapes import compare, info, render, sample
+from ossa.cli.rendering import render
+from ossa.cli.shapes import compare, info, sample
 from ossa.errors import InputError
 from ossa.version import __version__
 

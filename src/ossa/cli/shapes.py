@@ -34,26 +34,6 @@ def sample(
     say(f"Wrote {len(shapes)} meshes to {output}")
 
 
-def render(
-    subject: Annotated[Path, Argument(metavar="SCAN_OR_MESH", help="A CT in Hounsfield units, or a mesh.")],
-    views: Annotated[Path, Option(metavar="VIEWS.json", help="The cameras.")],
-    output: Folder,
-    report: Report = True,
-) -> None:
-    """Simulate radiographs of a scan or a mesh."""
-    from ossa.api.saving import Run, output_folder
-    from ossa.api.timing import timed
-    from ossa.io.views import read_cameras
-
-    cameras = read_cameras(views)
-    output_folder(output, "render", report=report)
-    rendered, seconds = timed(partial(ossa.render, subject, cameras.values()))
-    images = dict(zip(cameras, rendered, strict=True))
-    run = Run({"subject": subject, "views": views}, {}, seconds)
-    ossa.save_radiographs(images, output, report=report, run=run)
-    say(f"Wrote {len(images)} simulated radiographs and views.json to {output}")
-
-
 def compare(
     a: Annotated[Path, Argument(help="A mesh or a label.")],
     b: Annotated[Path, Argument(help="Another, in the same world.")],

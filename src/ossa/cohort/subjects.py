@@ -12,7 +12,8 @@ class Subject(Judged):
     """A member of a cohort, with the template's mesh in its own world, or None if it could not be read.
 
     A scan has an `agreement` with the template, and a surface the RMS `gap` in mm to its input. `distortion` is
-    how unevenly the template had to grow. `include` is the user's word, which overrules the verdict.
+    how unevenly the template had to grow. `include` is the user's word, which overrules the verdict. In an
+    in-sphere atlas, the mesh is rebuilt from the spheres, and lies `sphere_gap` mm RMS from the matched one.
     """
 
     name: str
@@ -22,6 +23,7 @@ class Subject(Judged):
     gap: float | None = None
     distortion: float | None = None
     include: bool | None = None
+    sphere_gap: float | None = None
 
     @classmethod
     def unreadable(cls, name: str, error: InputError) -> "Subject":

@@ -32,10 +32,18 @@ class Cortex:
         self._neighbour_mean = prior.topology.neighbour_mean.astype(np.float32)
 
     def shell(self, state: State) -> Shell:
-        outer = self.prior.shape(state.coefficients)
-        multiples = np.clip(np.exp(self.modes @ state.appearance.astype(np.float32)), *_THICKNESS_RANGE)
-        thickness = np.float32(_USUAL_THICKNESS * self.prior.size) * multiples
-        outward = self._neighbour_mean @ outer.normals
-        vertices = outer.vertices - thickness[:, None] * outward
+        outer, inward = self._grown(state)
+        vertices = outer.vertices + inward
         inner = Shape(vertices, vertex_normals(vertices, self.prior.faces))
-        return Shell(outer, inner, -thickness * dots(inner.normals, outward))
+        return Shell(outer, inner, dots(inner.normals, inward))
+
+    def surfaces(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        """The outer and inner vertices alone."""
+        outer, inward = self._grown(state)
+        return outer.vertices, outer.vertices + inward
+
+    def _grown(self, state: State) -> tuple[Shape, np.ndarray]:
+        outer = self.prior.shape(state.coefficients)
+        logarithms = self.modes[:, : len(state.appearance)] @ state.appearance.astype(np.float32)
+        thickness = np.float32(_USUAL_THICKNESS * self.prior.size) * np.clip(np.exp(logarithms), *_THICKNESS_RANGE)
+        return outer, -thickness[:, None] * (self._neighbour_mean @ outer.normals)

@@ -41,6 +41,11 @@ def unexplained_by(model: ShapeModel) -> float:
     return float(np.clip(np.sqrt((model.mode_count + 1) * np.median(model.variances) / len(model.basis)), least, most))
 
 
+def size_mode(mesh: Mesh) -> np.ndarray:
+    """How the vertices of a centred mesh move for one deviation of size."""
+    return mesh.vertices.astype(np.float32) * np.float32(_SIZE_SD)
+
+
 def enriched_modes(mesh: Mesh, learned: np.ndarray, unexplained: float, *, free_size: bool) -> tuple[np.ndarray, float]:
     """The modes that best explain movement across the surface, by Nystrom's method, and what they leave."""
     points, normals = mesh.vertices.astype(np.float32), mesh.vertex_normals.astype(np.float32)
@@ -50,7 +55,7 @@ def enriched_modes(mesh: Mesh, learned: np.ndarray, unexplained: float, *, free_
     size = swelling[..., None] * np.tensordot(swelling, learned, 2)
     local = (learned - size) * np.float32(np.sqrt(_LEARNED_GAIN * _LOCAL_SHARE))
     whole = size + (learned - size) * np.float32(np.sqrt(_LEARNED_GAIN * (1 - _LOCAL_SHARE)))
-    whole = np.dstack([whole, points * np.float32(_SIZE_SD * free_size)])
+    whole = np.dstack([whole, size_mode(mesh) * np.float32(free_size)])
     whole_across, local_across = (
         np.einsum("la,lak->kl", normals[landmarks], part[landmarks]) for part in (whole, local)
     )

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ossa.fitting.covariance import enriched_modes, unexplained_by
+from ossa.fitting.covariance import enriched_modes, size_mode, unexplained_by
 from ossa.fitting.surface_kernels import movement_rows, vertex_normals
 from ossa.geometry.cleaning import cleaned
 from ossa.geometry.closest import Closest, SurfaceIndex
@@ -35,13 +35,14 @@ class Shape:
 class Prior:
     """A light `working` mesh centred on the origin, and (vertices, 3, k) `modes` with standard normal weights.
 
-    `detailed` is the model's own mean; `centre` is where the origin lies in its frame. `leftover` is the
-    standard deviation in mm of detail that the modes do not reach. A mesh that `is_known` keeps its shape; it
-    may be metal, in which nothing shows but the silhouette.
+    They are wider than the model's `own_modes`. `detailed` is the model's own mean; `centre` is where the origin lies
+    in its frame. `leftover` is the standard deviation in mm of detail that the modes do not reach. A mesh that
+    `is_known` keeps its shape; it may be metal, in which nothing shows but the silhouette.
     """
 
     working: Mesh
     modes: np.ndarray
+    own_modes: np.ndarray
     leftover: float
     detailed: Mesh
     centre: np.ndarray
@@ -53,10 +54,10 @@ class Prior:
         working, on_mean, ties = _working_mesh(model.mean, cleaned(model.mean), _VERTICES)
         spread = (model.basis * np.sqrt(model.variances)).astype(np.float32)
         learned = model.mean.interpolate(spread, on_mean.faces, on_mean.weights.astype(np.float32))
-        modes, leftover = enriched_modes(
-            working, learned, unexplained_by(model), free_size=model.scale_removed or model.mode_count < 2
-        )
-        return cls(working, modes, leftover, model.mean, model.mean.centre, ties)
+        free_size = model.scale_removed or model.mode_count < 2
+        modes, leftover = enriched_modes(working, learned, unexplained_by(model), free_size=free_size)
+        own = np.dstack([size_mode(working), learned]) if free_size else learned
+        return cls(working, modes, own, leftover, model.mean, model.mean.centre, ties)
 
     @classmethod
     def rigid(cls, mesh: Mesh) -> "Prior":
@@ -66,7 +67,9 @@ class Prior:
         """
         working, _, ties = _working_mesh(mesh, without_lids(cleaned(mesh)), _RIGID_VERTICES)
         swelling = (_SWELLING_SD * working.size * working.vertex_normals).astype(np.float32)
-        return cls(working, swelling[..., None].copy(), 0.0, mesh, mesh.centre, ties, is_known=True)
+        return cls(
+            working, swelling[..., None].copy(), swelling[..., None].copy(), 0.0, mesh, mesh.centre, ties, is_known=True
+        )
 
     @property
     def mode_count(self) -> int:
@@ -91,6 +94,11 @@ class Prior:
         return cdist(self.working.vertices, rim).min(1, initial=np.inf)
 
     @cached_property
+    def clear_of_cut(self) -> np.ndarray:
+        """Whether each vertex is far enough from an opening for its place to matter."""
+        return self.from_cut >= min(0.1 * self.size, np.median(self.from_cut) / 2)
+
+    @cached_property
     def _flat(self) -> tuple[np.ndarray, np.ndarray]:
         modes = self.modes.reshape(self.working.vertices.size, self.mode_count)
         return self.working.vertices.astype(np.float32).ravel(), np.ascontiguousarray(modes.T)
@@ -111,8 +119,11 @@ class Prior:
         # Mirroring reverses each face's corners.
         ties = replace(self.ties, weights=self.ties.weights[:, ::-1])
         working, detailed = self.working.transformed(MIRROR_X), self.detailed.transformed(MIRROR_X)
-        modes = self.modes * flip[:, None].astype(np.float32)
-        return replace(self, working=working, modes=modes, detailed=detailed, centre=self.centre * flip, ties=ties)
+        modes, own = (one * flip[:, None].astype(np.float32) for one in (self.modes, self.own_modes))
+        return Prior(working, modes, own, self.leftover, detailed, self.centre * flip, ties, self.is_known)
+
+    def unenriched(self) -> "Prior":
+        return replace(self, modes=np.ascontiguousarray(self.own_modes))
 
     def vertex_rows(self, count: int, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """`movement_rows` for one point that moves with each vertex."""

@@ -102,7 +102,7 @@ class Equations:
         step = lapack.dpotrs(factor, pull, lower=True)[0]
         state, modes = self.state, self._first_mode + len(self.state.coefficients)
         return State(
-            _moved(state.poses, step[: self._first_camera]),
+            moved(state.poses, step[: self._first_camera]),
             state.coefficients + step[self._first_mode : modes],
             state.corrections + step[self._first_camera : self._first_mode].reshape(-1, 6),
             state.pivot,
@@ -112,7 +112,7 @@ class Equations:
     def stepped_in_pose(self) -> State:
         poses = slice(self._first_camera)
         step = np.linalg.solve(self._hessian[poses, poses], self._pull[poses])
-        return replace(self.state, poses=_moved(self.state.poses, step))
+        return replace(self.state, poses=moved(self.state.poses, step))
 
     def log_evidence(self, camera_sd: np.ndarray) -> float:
         """How probable the evidence is under this prior on the cameras, up to a constant."""
@@ -153,7 +153,8 @@ class Equations:
         return lapack.dpotrf(hessian, lower=True, overwrite_a=True)[0], pull
 
 
-def _moved(poses: np.ndarray, step: np.ndarray) -> np.ndarray:
+def moved(poses: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Each pose after its (turn, shift) in the bone's own frame."""
     return poses @ [affine(_rotation(move[:3]), move[3:]) for move in step.reshape(-1, 6)]
 
 

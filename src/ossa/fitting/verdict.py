@@ -10,7 +10,7 @@ from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.transforms import apply, rms
 
 # Shares of the bone's size: 1.5 and 2 mm for one end of a femur.
-_MOST_UNCERTAINTY, _RIVAL_APART = 0.0105, 0.014
+_MOST_UNCERTAINTY, RIVAL_APART = 0.0105, 0.014
 
 
 def doubts_of_uncertainty(prior: Prior, deviations: np.ndarray, remedy: str) -> Iterator[str]:
@@ -21,7 +21,5 @@ def doubts_of_uncertainty(prior: Prior, deviations: np.ndarray, remedy: str) -> 
 def is_rival(prior: Prior, first: State, second: State) -> bool:
     """Whether two results differ by as much as would matter."""
     a, b = (apply(state.poses[0], prior.shape(state.coefficients).vertices) for state in (first, second))
-    away_from_cut = a[prior.from_cut > min(0.1 * prior.size, np.median(prior.from_cut) / 2)]
-    return (
-        rms(SurfaceIndex(prior.working.with_vertices(b)).closest(away_from_cut).distances) > _RIVAL_APART * prior.size
-    )
+    away_from_cut = a[prior.clear_of_cut]
+    return rms(SurfaceIndex(prior.working.with_vertices(b)).closest(away_from_cut).distances) > RIVAL_APART * prior.size

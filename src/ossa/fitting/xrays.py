@@ -68,7 +68,7 @@ def fit_to_xrays(prior: Prior, views: Sequence[Radiograph], start: np.ndarray | 
             reasons += diagnosis.doubts_of_side(placer, first, agreements)
         pose = model_pose(prior, state.poses[agreements[0].view.instant])
         instants.append(Instant(views[moment.numbers[0]].instant, pose, reasons=tuple(reasons)))
-        outlines |= {n: _outline(one, state) for n, one in zip(moment.numbers, agreements, strict=True)}
+        outlines |= {n: outline(one, state) for n, one in zip(moment.numbers, agreements, strict=True)}
     deviations = uncertainty(prior, solution.posterior, solution.camera_sd)
     reasons = [
         f"At instant {one.name}: {reason}" if len(instants) > 1 else reason
@@ -185,7 +185,7 @@ class _Scene:
         ]
 
 
-def _outline(agreement: Agreement, state: State) -> Outline:
+def outline(agreement: Agreement, state: State) -> Outline:
     view, sighting = agreement.view, agreement.sighting
     pose, correction = state.seen_pose(view.instant, view.camera_number), state.correction(view.camera_number)
     shown = sighting.exposed & sighting.visible

@@ -1,5 +1,6 @@
 """X-ray geometry: a pinhole camera, and an image with its camera."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
@@ -8,7 +9,13 @@ import numpy as np
 from ossa.errors import InputError
 from ossa.geometry.transforms import affine, unit
 
-MAX_IMAGE_SIDE = 10_000
+MAX_IMAGE_SIDE, MAX_VIEWS = 10_000, 1000
+
+
+def checked_size(size: Sequence[float]) -> tuple[int, int]:
+    if len(size) != 2 or not all(2 <= n <= MAX_IMAGE_SIDE and n == int(n) for n in size):
+        raise InputError(f"an image has 2 to {MAX_IMAGE_SIDE} columns and rows, not {size}.")
+    return int(size[0]), int(size[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +34,8 @@ class Camera:
             raise InputError(f"a projection is three rows of four finite numbers, not {projection.tolist()!s:.200}.")
         if abs(np.linalg.det(unit(projection[:, :3]))) < 1e-9:
             raise InputError("the projection has no source point. Give a cone-beam matrix, K [R | t].")
-        if len(self.size) != 2 or not all(2 <= n <= MAX_IMAGE_SIDE and n == int(n) for n in self.size):
-            raise InputError(f"an image has 2 to {MAX_IMAGE_SIDE} columns and rows, not {self.size}.")
         object.__setattr__(self, "projection", projection)
-        object.__setattr__(self, "size", (int(self.size[0]), int(self.size[1])))
+        object.__setattr__(self, "size", checked_size(self.size))
 
     @classmethod
     def looking_at(

@@ -38,3 +38,17 @@ def untangled(mesh: Mesh, topology: Topology, *, widening: bool = True) -> Mesh:
             vertices[loose] = (vertices[loose] + rows @ vertices) / 2
         mesh = mesh.with_vertices(vertices)
     return mesh
+
+
+def untangled_towards(mesh: Mesh, sound: Mesh, topology: Topology) -> Mesh:
+    """The mesh, blended into a `sound` one with the same faces wherever it alone folds or crosses itself."""
+    index = SurfaceIndex(sound)
+    excused, shares, result = tangled_vertices(index, topology), np.zeros(len(mesh.vertices)), mesh
+    for _ in range(_ROUNDS_A_RING):
+        tangled = tangled_vertices(SurfaceIndex(result, like=index), topology) & ~excused
+        if not tangled.any():
+            return result
+        shares = np.maximum(shares, topology.adjacency @ tangled > 0)
+        shares = np.maximum(shares, topology.neighbour_mean @ shares)
+        result = mesh.with_vertices(mesh.vertices + shares[:, None] * (sound.vertices - mesh.vertices))
+    return sound

@@ -30,9 +30,16 @@ def read_image(path: FilePath) -> np.ndarray:
             return np.array(image if is_grey else image.convert("L"))
 
 
-def write_radiograph(line_integrals: np.ndarray, file: Path) -> None:
-    """A TIFF keeps the line integrals in float32. A PNG gets the 16-bit counts of an ideal detector."""
+def write_radiograph(pixels: np.ndarray, file: Path) -> None:
+    """Write line integrals, or counts if they are whole numbers. A TIFF keeps either.
+
+    A PNG gets 16-bit counts: those of an ideal detector, or the given ones, scaled down if they do not fit.
+    """
+    are_counts = pixels.dtype.kind in "iu"
     if suffix_of(file) == ".png":
-        Image.fromarray(np.rint(_OPEN_BEAM * np.exp(-line_integrals)).astype(np.uint16)).save(file, compress_level=1)
+        counts = (
+            pixels * (_OPEN_BEAM / max(int(pixels.max()), _OPEN_BEAM)) if are_counts else _OPEN_BEAM * np.exp(-pixels)
+        )
+        Image.fromarray(np.rint(counts).astype(np.uint16)).save(file, compress_level=1)
     else:
-        Image.fromarray(line_integrals.astype(np.float32)).save(file)
+        Image.fromarray(pixels.astype(np.int32 if are_counts else np.float32)).save(file)

@@ -13,6 +13,7 @@ from ossa.geometry.volume import Volume
 from ossa.io.files import FilePath, reading, writing
 from ossa.model.learning import principal_modes
 from ossa.model.shape_model import ShapeModel
+from ossa.model.spheres.description import SphereAtlas, Spheres
 from ossa.registration.appearance import Appearance
 from ossa.registration.boundary.profiles import KEPT, Profiles
 from ossa.version import __version__
@@ -46,6 +47,9 @@ def save_model(model: ShapeModel, path: FilePath) -> None:
             store["ossa/landmarks/weights"] = np.array(list(model.landmarks.values()))
         if model.appearance is not None:
             _write_appearance(model.appearance, store.create_group("ossa/appearance"))
+        if model.spheres is not None:
+            store["ossa/spheres/mean"] = model.spheres.mean.parameters.astype(np.float32)
+            store["ossa/spheres/modes"] = model.spheres.modes.astype(np.float32)
         if model.alignment is not None:
             ours["alignment"] = model.alignment
         if model.subject_count is not None:
@@ -76,7 +80,18 @@ def load_model(path: FilePath) -> ShapeModel:
             weights = store["ossa/landmarks/weights"][()].reshape(-1, len(mean.vertices))
             landmarks = dict(zip(store["ossa/landmarks/names"].asstr()[()], weights, strict=True))
         appearance = _read_appearance(store["ossa/appearance"], mean) if "ossa/appearance" in store else None
-        return ShapeModel(mean, basis, variances, ours.get("alignment"), count, landmarks, appearance)
+        spheres = _read_spheres(store["ossa/spheres"]) if "ossa/spheres" in store else None
+        return ShapeModel(mean, basis, variances, ours.get("alignment"), count, landmarks, appearance, spheres)
+
+
+def _read_spheres(group: Any) -> SphereAtlas:
+    _check_size(group)
+    return SphereAtlas(Spheres(group["mean"].astype(float)[()]), group["modes"].astype(float)[()])
+
+
+def _check_size(group: Any) -> None:
+    if max(array.size for array in group.values()) > MAX_BASIS_VALUES:
+        raise InputError(f"{group.name} has more than {MAX_BASIS_VALUES} values. Build the model again.")
 
 
 def _write_appearance(appearance: Appearance, group: Any) -> None:
@@ -88,8 +103,7 @@ def _write_appearance(appearance: Appearance, group: Any) -> None:
 
 
 def _read_appearance(group: Any, mean: Mesh) -> Appearance:
-    if max(array.size for array in group.values()) > MAX_BASIS_VALUES:
-        raise InputError(f"its appearance has more than {MAX_BASIS_VALUES} values. Build the model again.")
+    _check_size(group)
     mesh = mean.with_vertices(group["vertices"][()].reshape(mean.vertices.shape))
     image = Volume(group["image"].astype(np.float32)[()], group["index_to_world"][()])
     profiles = Profiles(group["profiles"].astype(np.float32)[()].reshape(-1, len(KEPT)), group.attrs["profile_step"])

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from ossa.errors import InputError, blaming
-from ossa.geometry.camera import Camera, Radiograph
+from ossa.geometry.camera import MAX_VIEWS, Camera, Radiograph
 from ossa.io.files import FilePath, reading, stem_of, suffix_of
 from ossa.io.images import read_image, write_radiograph
 from ossa.io.tables import read_text
 
 FORMAT_VERSION = 1
-MAX_VIEWS = 1000
 
 
 def read_views(path: FilePath) -> list[Radiograph]:

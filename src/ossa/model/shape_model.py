@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,10 @@ from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import MIRROR_X, apply
 from ossa.model.procrustes import Alignment, to_reference
+from ossa.model.spheres.description import SphereAtlas
 from ossa.registration.appearance import Appearance
+
+Kind = Literal["points", "spheres"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +24,8 @@ class ShapeModel:
     `basis` is (vertices, 3, modes), with orthonormal modes; `variances`, in mm^2, fall from first to last.
     `alignment` is what was removed from the subjects, and `subject_count` how many there were; both are
     None for a model from another program. Each of the `landmarks` is a weight for every vertex.
-    A model built from scans has the `appearance` with which it finds the bone in another.
+    A model built from scans has the `appearance` with which it finds the bone in another. An in-sphere
+    atlas has the `spheres` that go with each shape.
     """
 
     mean: Mesh
@@ -30,6 +35,7 @@ class ShapeModel:
     subject_count: int | None = None
     landmarks: Mapping[str, np.ndarray] = field(default_factory=dict)
     appearance: Appearance | None = field(default=None, repr=False)
+    spheres: SphereAtlas | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.basis.shape != (*self.mean.vertices.shape, len(self.variances)):
@@ -43,6 +49,10 @@ class ShapeModel:
     @property
     def mode_count(self) -> int:
         return len(self.variances)
+
+    @property
+    def kind(self) -> Kind:
+        return "points" if self.spheres is None else "spheres"
 
     @property
     def scale_removed(self) -> bool:
@@ -77,7 +87,8 @@ class ShapeModel:
         """The model with only its first modes."""
         if not 0 <= modes <= self.mode_count:
             raise InputError(f"the model has {self.mode_count} modes, so it cannot keep {modes}.")
-        return replace(self, basis=self.basis[..., :modes], variances=self.variances[:modes])
+        spheres = self.spheres and self.spheres.truncated(modes)
+        return replace(self, basis=self.basis[..., :modes], variances=self.variances[:modes], spheres=spheres)
 
     def landmarks_on(self, mesh: Mesh) -> dict[str, np.ndarray]:
         """Where the landmarks lie on any mesh with the model's vertices."""
@@ -86,7 +97,8 @@ class ShapeModel:
     def mirrored(self) -> "ShapeModel":
         """The model of the other side: x negated."""
         mean, appearance = self.mean.transformed(MIRROR_X), self.appearance and self.appearance.transformed(MIRROR_X)
-        return replace(self, mean=mean, basis=MIRROR_X[:3, :3] @ self.basis, appearance=appearance)
+        spheres = self.spheres and self.spheres.mirrored()
+        return replace(self, mean=mean, basis=MIRROR_X[:3, :3] @ self.basis, appearance=appearance, spheres=spheres)
 
     def _to_model(self, mesh: Mesh) -> np.ndarray:
         if mesh.vertices.shape != self.mean.vertices.shape:

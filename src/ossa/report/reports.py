@@ -8,14 +8,18 @@ from ossa.cohort.building import Build
 from ossa.cohort.subjects import Subject
 from ossa.fitting.result import Fit
 from ossa.geometry.camera import Radiograph
+from ossa.geometry.cleaning import joined
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.volume import Volume
 from ossa.model.shape_model import ShapeModel
+from ossa.model.spheres.description import RAYS, SphereAtlas, dome
 from ossa.registration.scans import Registration
 from ossa.report.page import Section, page
 from ossa.report.pictures import SUPPORTED, UNSUPPORTED, Viewpoint, marked_radiograph, outlined_slices, shaded
 
 _MODES_SHOWN, _PICTURES_SHOWN = 3, 12
+# Of the variance, that Tang and Ellis keep.
+_PAPERS_SHARE = 0.86
 
 
 def build_report(build: Build) -> str:
@@ -27,6 +31,7 @@ def build_report(build: Build) -> str:
     subjects = [_subject_row(one, build) for one in sorted(build.subjects, key=lambda one: one.trusted)]
     sections = [
         Section("Mean shape", facts, _all_round(model.mean)),
+        *([_sphere_section(model.spheres, model.mean)] if model.spheres else []),
         *mode_sections(model),
         Section("Variance", table=[("Mode", "Share", "Cumulative"), *variance[:20]]),
         Section("Subjects", table=[("Name", "In the model", "Match", "Notes"), *subjects]),
@@ -66,7 +71,7 @@ def fit_report(fit: Fit) -> str:
 
 def radiographs_report(views: Mapping[str, Radiograph]) -> str:
     pictures = {name: marked_radiograph(view.pixels) for name, view in list(views.items())[:_PICTURES_SHOWN]}
-    return page("Simulated radiographs", None, [Section("Views", "Shown with bone bright.", pictures)])
+    return page("Simulated radiographs", None, [Section(f"{len(pictures)} of {len(views)} views", pictures=pictures)])
 
 
 def shapes_report(shapes: Mapping[str, Mesh]) -> str:
@@ -93,9 +98,25 @@ def _mode_section(model: ShapeModel, mode: int) -> Section:
     return Section(f"Mode {mode + 1}: {model.variance_shares[mode]:.0%} of the variance", pictures=pictures)
 
 
+def _sphere_section(atlas: SphereAtlas, mean: Mesh) -> Section:
+    spheres, ball = atlas.mean, dome(3)
+    balls = [
+        ball.with_vertices(centre + radius * ball.vertices)
+        for centre, radius in zip(spheres.centres, spheres.radii, strict=True)
+    ]
+    text = f"The mean has {len(balls)} inscribed spheres, each with {RAYS:,} rays; blue was placed first, red last."
+    if len(shares := np.cumsum(atlas.principal_components()[1])):
+        enough = int(np.searchsorted(shares, _PAPERS_SHARE))
+        text += f" {enough + 1} principal components hold {shares[enough]:.0%} of their variance."
+    order = np.repeat(np.linspace(0, 1, len(balls)), len(ball.vertices))
+    pictures = {f"Turned {turn}°": shaded(joined(balls), Viewpoint(mean, turn), values=order) for turn in (0, 90, 180)}
+    return Section("Spheres", text, pictures)
+
+
 def _subject_row(subject: Subject, build: Build) -> tuple[str, ...]:
     match = f"{subject.gap:.2f} mm RMS" if subject.gap is not None else ""
     match = f"agreement {subject.agreement:.2f}" if subject.agreement is not None else match
+    match += "" if subject.sphere_gap is None else f"; rebuilt from spheres to {subject.sphere_gap:.2f} mm"
     notes = ["The template."] * (subject.name == build.template) + ["Mirrored."] * subject.mirrored
     notes += {True: ["Included at your wish."], False: ["Left out at your wish."], None: []}[subject.include]
     return subject.name, "yes" if subject.in_model else "no", match, " ".join([*notes, *subject.reasons])

@@ -8,8 +8,8 @@ from ossa.errors import InputError
 from ossa.geometry.camera import Camera
 from ossa.geometry.mesh import Mesh
 
-# Linear attenuation per mm of a whole bone, cortex and marrow together, at about 60 keV.
-BONE = 0.035
+# Linear attenuation per mm at about 60 keV: of a whole bone, marrow included, and of its cortex.
+BONE, CORTEX = 0.035, 0.055
 _BANDS = 4
 
 

@@ -1,6 +1,7 @@
 """Simulated radiographs of a scan or a mesh."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,22 +9,42 @@ from ossa.compiled import serial_blas
 from ossa.errors import InputError
 from ossa.geometry.camera import Camera, Radiograph
 from ossa.geometry.cleaning import capped, cleaned
+from ossa.geometry.hollowing import cavity
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.volume import Volume
-from ossa.xray.mesh_rendering import BONE, path_lengths
-from ossa.xray.volume_rendering import attenuation, integrate_volume
+from ossa.xray.mesh_rendering import BONE, CORTEX, path_lengths
+from ossa.xray.volume_rendering import integrate_scan
+
+MAX_PHOTONS = 1e9
 
 
 @serial_blas
-def radiographs(subject: Volume | Mesh, cameras: Sequence[Camera]) -> list[Radiograph]:
-    """Line integrals of attenuation (bone bright): of a CT in Hounsfield units, or a mesh as solid bone."""
-    if isinstance(subject, Mesh):
-        solid = capped(cleaned(subject))
-        images = [np.maximum(BONE * path_lengths(solid, camera), 0) for camera in cameras]
-    else:
-        volume = attenuation(subject)
-        images = [integrate_volume(volume, camera) for camera in cameras]
-    for number, image in enumerate(images):
+def radiographs(
+    subject: Volume | Mesh, cameras: Sequence[Camera], *, shell: float | None, photons: float | None, seed: int
+) -> list[Radiograph]:
+    """Line integrals of attenuation; or, given the `photons` that reach a pixel through air, Poisson counts."""
+    if photons is not None and not (1 <= photons <= MAX_PHOTONS and seed >= 0):
+        raise InputError(f"give 1 to {MAX_PHOTONS:g} photons a pixel and a seed from 0, not {photons} and {seed}.")
+    if shell is not None and not (isinstance(subject, Mesh) and 0 < shell < np.inf):
+        raise InputError("a shell is for a mesh, and is over 0 mm thick. Leave it out for a scan.")
+    integrals = _mesh_renderer(subject, shell) if isinstance(subject, Mesh) else partial(integrate_scan, subject)
+    views = []
+    for number, camera in enumerate(cameras):
+        image = integrals(camera)
         if not image.any():
             raise InputError(f"view {number} shows nothing of it. Check that the views are in its frame, LPS mm.")
-    return [Radiograph(image, camera) for image, camera in zip(images, cameras, strict=True)]
+        if photons is not None:
+            image = np.random.default_rng([seed, number]).poisson(photons * np.exp(-image)).astype(np.int32)
+        views.append(Radiograph(image, camera))
+    return views
+
+
+def _mesh_renderer(mesh: Mesh, shell: float | None) -> Callable[[Camera], np.ndarray]:
+    surface = cleaned(mesh)
+    solid, hollow = capped(surface), None if shell is None else cavity(surface, shell)
+
+    def integrals(camera: Camera) -> np.ndarray:
+        lengths = path_lengths(solid, camera) - (0 if hollow is None else path_lengths(hollow, camera))
+        return np.maximum((BONE if shell is None else CORTEX) * lengths, 0)
+
+    return integrals

@@ -42,6 +42,45 @@ class Footprints:
 
 
 @kernel
+def add_path_gradients(
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    density: float,
+    projection: np.ndarray,
+    image: np.ndarray,
+) -> None:
+    """Add `density` times the gradient of a solid's path lengths to a (2, rows, columns) image, to be blurred.
+
+    Each face lands at its centre, so this is for pixels about as large as the faces, where it is far quicker than
+    `Footprints`. The projection's third row gives depth in pixels. An opening adds no edge.
+    """
+    seen, matrix = np.empty(vertices.shape, np.float32), projection.astype(np.float32)
+    for n in range(len(vertices)):
+        x, y, z = vertices[n, 0], vertices[n, 1], vertices[n, 2]
+        seen[n, 2] = matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z + matrix[2, 3]
+        for axis in range(2):
+            seen[n, axis] = (matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2] * z + matrix[axis, 3]) / seen[
+                n, 2
+            ]
+    # In a mirrored image, outward faces wind the other way.
+    normal = cross((matrix[0, 0], matrix[0, 1], matrix[0, 2]), (matrix[1, 0], matrix[1, 1], matrix[1, 2]))
+    handedness = np.sign(normal[0] * matrix[2, 0] + normal[1] * matrix[2, 1] + normal[2] * matrix[2, 2])
+    scale, one, third = np.float32(-density * handedness / 2), np.float32(1), np.float32(1 / 3)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        x, y = third * (seen[a, 0] + seen[b, 0] + seen[c, 0]), third * (seen[a, 1] + seen[b, 1] + seen[c, 1])
+        if 0 <= x < image.shape[2] - 1 and 0 <= y < image.shape[1] - 1:
+            normal, column, row = cross(edge(seen, a, b), edge(seen, a, c)), np.uint32(x), np.uint32(y)
+            x, y = x - np.float32(column), y - np.float32(row)
+            for axis in range(2):
+                value = scale * normal[axis]
+                image[axis, row, column] += value * (one - x) * (one - y)
+                image[axis, row, column + 1] += value * x * (one - y)
+                image[axis, row + 1, column] += value * (one - x) * y
+                image[axis, row + 1, column + 1] += value * x * y
+
+
+@kernel
 def _footprints(
     vertices: np.ndarray, faces: np.ndarray, rows: int, columns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

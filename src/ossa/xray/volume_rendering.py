@@ -1,88 +1,136 @@
-"""Line integrals through a CT volume."""
+"""Line integrals through a CT volume: a ray is sampled in each slice across the axis that it runs most along.
+
+Few rays are followed one by one (Joseph 1982). For many, `shearing` does the same sums on a grid of slopes, and each
+pixel looks its own up: the work then grows with the voxels plus the pixels, not with their product.
+"""
+
+from itertools import product
 
 import numpy as np
 from numba import prange
 
-from ossa.compiled import threaded_kernel
+from ossa.compiled import inlined, threaded_kernel
 from ossa.geometry.camera import Camera
 from ossa.geometry.volume import Volume
+from ossa.xray.shearing import Slices, excess, sheared, steps_within
 
-# Linear attenuation per mm at about 60 keV.
-WATER = 0.020
-_AIR = -1000.0
-
-
-def attenuation(scan: Volume) -> Volume:
-    """Attenuation per mm from Hounsfield units. Padding and NaN count as air."""
-    voxels = np.array(scan.voxels, np.float32, order="K")
-    np.fmax(voxels, _AIR, out=voxels)
-    voxels -= _AIR
-    voxels *= WATER / -_AIR
-    return Volume(voxels, scan.index_to_world)
+# Linear attenuation per mm at about 60 keV; and air in Hounsfield units.
+WATER, _AIR = 0.020, -1000.0
+# Neighbouring slopes of the grid lie at most this many voxels apart.
+_GRID_STEP = 0.5
+# Following one ray costs as much as this many slopes of the grid.
+_RAY_COST = 4.0
 
 
-def integrate_volume(volume: Volume, camera: Camera) -> np.ndarray:
-    """The integral in mm of the trilinear volume along each pixel's ray, as (rows, columns) float32."""
+def integrate_scan(scan: Volume, camera: Camera) -> np.ndarray:
+    """Line integrals of attenuation, from Hounsfield units. Padding and NaN count as air."""
+    return integrate_volume(scan, camera, floor=_AIR, gain=WATER / -_AIR)
+
+
+def integrate_volume(volume: Volume, camera: Camera, *, floor: float = 0.0, gain: float = 1.0) -> np.ndarray:
+    """`gain` times the integral in mm, along each pixel's ray, of what exceeds `floor`; as (rows, columns) float32.
+
+    Values are linear between voxels, and fall to the floor one voxel beyond the last.
+    """
     voxels, to_world = volume.voxels, volume.index_to_world
     if voxels.flags.f_contiguous:
         voxels, to_world = voxels.T, to_world[:, [2, 1, 0, 3]]
-    voxels, camera = np.ascontiguousarray(voxels, np.float32), camera.facing(volume.centre)
-    pixel_to_ray = np.linalg.inv(camera.projection[:, :3])
-    image = np.empty(camera.size[::-1], np.float32)
+    voxels = np.ascontiguousarray(voxels, np.int16 if voxels.dtype == np.int16 else np.float32)
+    camera = camera.facing(volume.centre)
     in_index = camera.in_frame(to_world)
-    ray_in_index = np.linalg.inv(in_index.projection[:, :3])
-    _march(voxels.reshape(-1), voxels.shape, in_index.source, ray_in_index, pixel_to_ray, image)
+    to_ray, to_world_ray = (np.linalg.inv(one.projection[:, :3]) for one in (in_index, camera))
+    shape, strides, source = np.array(voxels.shape), np.array(voxels.strides) // voxels.itemsize, in_index.source
+    image = np.zeros(camera.size[::-1], np.float32)
+    for axes, sign in product(([0, 1, 2], [1, 0, 2], [2, 0, 1]), (1, -1)):
+        slices = Slices.ahead(voxels, shape[axes], strides[axes], source[axes], sign, floor)
+        rays = to_ray[axes] * [[sign], [1], [1]]
+        if not slices.depth or (span := _slopes_seen(slices, rays, camera.size)) is None:
+            continue
+        step = _GRID_STEP / (slices.nearest + slices.depth)
+        first = np.floor(span[0] / step)
+        sums = np.zeros((0, 0), np.float32)
+        if _RAY_COST * step**2 > _slope_area_of_pixel(rays, span.mean(0)):
+            sums = sheared(slices, first, step, (span[1] / step - first).astype(int) + 2)
+        _fill(slices, sums, first, step, rays, gain * to_world_ray, image)
     return image
 
 
+def _slopes_seen(slices: Slices, rays: np.ndarray, size: tuple[int, int]) -> np.ndarray | None:
+    """The lowest and highest slopes, within 1, at which the image's rays meet the slices; None if they do not."""
+    corners = rays @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
+    sides = np.array([[-1, slices.lines], [-1, slices.width]]) - [[slices.down], [slices.across]]
+    slopes = np.c_[sides / slices.nearest, sides / (slices.nearest + slices.depth)]
+    low, high = np.maximum(slopes.min(1), -1), np.minimum(slopes.max(1), 1)
+    if corners[0].min() > 0:
+        slopes = corners[1:] / corners[0]
+        low, high = np.maximum(low, slopes.min(1)), np.minimum(high, slopes.max(1))
+    return None if corners[0].max() <= 0 or (low > high).any() else np.array([low, high])
+
+
+def _slope_area_of_pixel(rays: np.ndarray, slopes: np.ndarray) -> float:
+    return abs(np.linalg.det(rays) * np.linalg.solve(rays, [1, *slopes])[2] ** 3)
+
+
 @threaded_kernel
-def _march(
-    voxels: np.ndarray,
-    shape: tuple[int, int, int],
-    source: np.ndarray,
-    to_index_ray: np.ndarray,
-    to_world_ray: np.ndarray,
+def _fill(
+    slices: Slices,
+    sums: np.ndarray,
+    first: np.ndarray,
+    step: float,
+    rays: np.ndarray,
+    world_rays: np.ndarray,
     image: np.ndarray,
 ) -> None:
-    """Sample each ray once a voxel along the axis that it runs most along."""
-    zero, one, row, plane = np.float32(0), np.uint64(1), np.uint64(shape[2]), np.uint64(shape[1] * shape[2])
-    last_x, last_y, last_z = (
-        np.float32(shape[0] - 1.001),
-        np.float32(shape[1] - 1.001),
-        np.float32(shape[2] - 1.001),
-    )
-    for line in prange(image.shape[0]):
-        ray = np.empty(3)
+    """Give each pixel whose ray runs most across these slices its sum, times its length from one to the next."""
+    for row in prange(image.shape[0]):
         for column in range(image.shape[1]):
-            enter, leave, fastest, squared_length = 0.0, np.inf, 0.0, 0.0
-            for axis in range(3):
-                ray[axis] = to_index_ray[axis, 0] * column + to_index_ray[axis, 1] * line + to_index_ray[axis, 2]
-                ray[axis] = ray[axis] if ray[axis] else 1e-30
-                near, far = (-0.5 - source[axis]) / ray[axis], (shape[axis] - 0.5 - source[axis]) / ray[axis]
-                enter, leave = max(enter, min(near, far)), min(leave, max(near, far))
-                fastest = max(fastest, abs(ray[axis]))
-                along = to_world_ray[axis, 0] * column + to_world_ray[axis, 1] * line + to_world_ray[axis, 2]
-                squared_length += along * along
-            if leave <= enter:
-                image[line, column] = 0
-                continue
-            steps = max(int((leave - enter) * fastest + 0.5), 1)
-            step = (leave - enter) / steps
-            first = enter + step / 2
-            x, dx = np.float32(source[0] + first * ray[0]), np.float32(step * ray[0])
-            y, dy = np.float32(source[1] + first * ray[1]), np.float32(step * ray[1])
-            z, dz = np.float32(source[2] + first * ray[2]), np.float32(step * ray[2])
-            total = zero
-            for n in range(steps):
-                u = min(max(x + np.float32(n) * dx, zero), last_x)
-                v = min(max(y + np.float32(n) * dy, zero), last_y)
-                w = min(max(z + np.float32(n) * dz, zero), last_z)
-                i, j, k = np.int32(u), np.int32(v), np.int32(w)
-                u, v, w = u - np.float32(i), v - np.float32(j), w - np.float32(k)
-                at = np.uint64(i) * plane + np.uint64(j) * row + np.uint64(k)
-                a, b, c, d = voxels[at], voxels[at + row], voxels[at + plane], voxels[at + plane + row]
-                a, b = a + w * (voxels[at + one] - a), b + w * (voxels[at + row + one] - b)
-                c, d = c + w * (voxels[at + plane + one] - c), d + w * (voxels[at + plane + row + one] - d)
-                a, c = a + v * (b - a), c + v * (d - c)
-                total += a + u * (c - a)
-            image[line, column] = total * step * np.sqrt(squared_length)
+            ahead, down, across = _ray(rays, column, row)
+            if ahead >= max(abs(down), abs(across)):
+                down, across = down / ahead, across / ahead
+                if len(sums):
+                    total = _looked_up(sums, down / step - first[0], across / step - first[1])
+                else:
+                    total = _followed(slices, down, across)
+                x, y, z = _ray(world_rays, column, row)
+                image[row, column] = total * np.sqrt(x * x + y * y + z * z) / ahead
+
+
+@inlined
+def _looked_up(sums: np.ndarray, u: float, v: float) -> float:
+    if not (0 <= u < sums.shape[0] - 1 and 0 <= v < sums.shape[1] - 1):
+        return 0.0
+    i, j = np.uint32(u), np.uint32(v)
+    top = sums[i, j] + (v - j) * (sums[i, j + 1] - sums[i, j])
+    bottom = sums[i + 1, j] + (v - j) * (sums[i + 1, j + 1] - sums[i + 1, j])
+    return top + (u - i) * (bottom - top)
+
+
+@inlined
+def _followed(slices: Slices, down: float, across: float) -> float:
+    top, start = slices.down + down * slices.nearest, slices.across + across * slices.nearest
+    rows, columns = (
+        steps_within(top, down, slices.lines, slices.depth),
+        steps_within(start, across, slices.width, slices.depth),
+    )
+    zero, one, total, voxels, floor = np.float32(0), np.float32(1), np.float32(0), slices.voxels, slices.floor
+    for number in range(max(rows[0], columns[0]), min(rows[1], columns[1])):
+        u = np.float32(top + 1) + np.float32(number) * np.float32(down)
+        v = np.float32(start + 1) + np.float32(number) * np.float32(across)
+        i, j = min(int(u), slices.lines), min(int(v), slices.width)
+        u, v, at = u - np.float32(i), v - np.float32(j), slices.offset + number * slices.slice_stride
+        above, below = at + max(i - 1, 0) * slices.line_stride, at + min(i, slices.lines - 1) * slices.line_stride
+        before, after = max(j - 1, 0) * slices.stride, min(j, slices.width - 1) * slices.stride
+        left, right = one - v if j > 0 else zero, v if j < slices.width else zero
+        upper = left * excess(voxels, above + before, floor) + right * excess(voxels, above + after, floor)
+        lower = left * excess(voxels, below + before, floor) + right * excess(voxels, below + after, floor)
+        total += (one - u if i > 0 else zero) * upper + (u if i < slices.lines else zero) * lower
+    return float(total)
+
+
+@inlined
+def _ray(matrix: np.ndarray, column: int, row: int) -> tuple[float, float, float]:
+    return (
+        matrix[0, 0] * column + matrix[0, 1] * row + matrix[0, 2],
+        matrix[1, 0] * column + matrix[1, 1] * row + matrix[1, 2],
+        matrix[2, 0] * column + matrix[2, 1] * row + matrix[2, 2],
+    )

@@ -1,0 +1,45 @@
+"""The result of Tang and Ellis's method, judged against the default method's: correlation alone gives no verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ossa.errors import InputError
+from ossa.fitting.diagnosis import Agreement
+from ossa.fitting.placing import Placer
+from ossa.fitting.prior import Prior
+from ossa.fitting.result import Fit, model_pose, working_pose
+from ossa.fitting.simplex import SimplexFit
+from ossa.fitting.verdict import RIVAL_APART
+from ossa.fitting.xrays import fit_to_xrays, outline
+from ossa.geometry.camera import Radiograph
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.transforms import rms
+from ossa.progress import Progress
+
+
+def fit_by_simplex(prior: Prior, views: Sequence[Radiograph], start: np.ndarray | None, progress: Progress) -> Fit:
+    """The default method also says whether bone is dark or bright; and without a `start`, where it lies."""
+    if len({view.instant for view in views}) > 1:
+        raise InputError("the simplex method takes the views of one instant. Leave out --method for a series.")
+    check = fit_to_xrays(prior, views, start, progress)
+    atlas = prior.unenriched()
+    pose, placer = working_pose(prior, check.pose if start is None else start), Placer(atlas)
+    pairs = zip(placer.working_views(views, pose[:3, 3]), check.outlines, strict=True)
+    working = [replace(view, bone_is_dark=found.bone_is_dark) for view, found in pairs]
+    state = SimplexFit(atlas, working).run(pose, progress)
+    shape, pose = atlas.detailed_shape(state.coefficients), model_pose(atlas, state.poses[0])
+    gaps = SurfaceIndex(check.mesh).closest(shape.transformed(pose).vertices).distances
+    gap, reasons = rms(gaps[prior.on_detailed(prior.clear_of_cut) > 0.5]), check.reasons
+    if gap > RIVAL_APART * prior.size:
+        reasons += (
+            f"The default method finds a surface {gap:.1f} mm RMS away. Leave out --method, or give a closer start.",
+        )
+    return Fit(
+        shape,
+        (replace(check.instants[0], pose=pose, reasons=reasons),),
+        np.hypot(check.uncertainty, gaps),
+        outlines=[outline(Agreement.of(placer.evidence, view, state), state) for view in working],
+        reasons=reasons,
+    )

@@ -1,0 +1,41 @@
+"""The cavity that is left when a surface grows inward."""
+
+import numpy as np
+
+from ossa.geometry.cleaning import capped
+from ossa.geometry.closest import SurfaceIndex
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.polydata import isosurface, voxelised
+from ossa.geometry.transforms import affine, apply
+from ossa.geometry.volume import Volume
+
+# Depth is sampled at steps of this share of the size, on no more than this many voxels.
+_STEP_SHARE, _MOST_VOXELS = 1 / 150, 2e7
+
+
+def cavity(surface: Mesh, thickness: float) -> Mesh | None:
+    """The closed, outward surface of all that is deeper than `thickness` mm; None if nothing is.
+
+    Thin parts stay solid, which moving vertices along their normals would not achieve. A cut stays open.
+    """
+    from scipy import ndimage
+
+    extent = np.ptp(surface.vertices, axis=0)
+    step = max(_STEP_SHARE * surface.size, np.cbrt(extent.prod() / _MOST_VOXELS))
+    to_world = affine(step * np.eye(3), surface.vertices.min(0) - 2.3 * step)
+    solid = capped(surface)
+    inside = voxelised(solid, Volume(np.zeros((extent / step).astype(int) + 6, bool), to_world)).voxels > 0
+    # Exact depths matter only near the cavity's wall.
+    core = ndimage.minimum_filter(inside, 2 * int(thickness / step + 3) + 1, mode="constant")
+    band = ndimage.maximum_filter(inside, 3) & ~core
+    points = apply(to_world, np.argwhere(band))
+    depths = SurfaceIndex(surface).closest(points).distances
+    to_lid = depths if solid is surface else SurfaceIndex(solid).closest(points).distances
+    excess = np.where(core, step, -step).astype(np.float32)
+    excess[band] = np.where(
+        inside[band], np.minimum(depths - thickness, to_lid), np.minimum(depths - thickness - 2 * to_lid, -to_lid)
+    )
+    if excess.max() <= 0:
+        return None
+    wall = isosurface(excess, 0.0).transformed(to_world)
+    return wall if wall.volume > 0 else Mesh(wall.vertices, wall.faces[:, ::-1])
