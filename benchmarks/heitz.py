@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from scan_pairs import label_of, scans_of
 
 import ossa
-from ossa.report.evaluation import modes_figure
+from ossa.report.models import modes_figure
 
 from measuring import arguments, heading, row
 

@@ -19,6 +19,8 @@ NAMES = (
     "femurs",
     "tang_ellis",
     "rendering",
+    "tracing",
+    "placing",
     "spoiled",
     "real_xrays",
     "commands",

@@ -16,7 +16,7 @@ import ossa
 from ossa.fitting.points import fit_to_points
 from ossa.fitting.prior import Prior
 from ossa.model.learning import principal_modes
-from ossa.report.pictures import Viewpoint, shaded
+from ossa.pictures.surfaces import Viewpoint, shaded
 
 import judge
 from femurs import OPTIONS, cases_folder, left_out_model

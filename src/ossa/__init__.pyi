@@ -11,6 +11,7 @@ from .cohort.evaluation import Evaluation
 from .cohort.subjects import Subject
 from .datasets.phantom import femur_phantom
 from .errors import InputError
+from .fitting.posing import Match, pose_from_matches
 from .fitting.result import Fit
 from .geometry.c_arm import CArm, orbit
 from .geometry.camera import Camera, Radiograph
@@ -27,15 +28,22 @@ from .io.volumes import read_volume, write_volume
 from .model.learning import learn_model
 from .model.shape_model import ShapeModel
 from .registration.scans import Registration
+from .template.tracing.contours import Contour
+from .template.tracing.filling import fill_contours
+from .template.tracing.live_wire import LiveWire
 from .version import __version__
+from .web.tools import place, trace, view
 
 __all__ = [
     "Build",
     "CArm",
     "Camera",
+    "Contour",
     "Evaluation",
     "Fit",
     "InputError",
+    "LiveWire",
+    "Match",
     "Mesh",
     "Radiograph",
     "Registration",
@@ -50,6 +58,7 @@ __all__ = [
     "describe",
     "evaluate",
     "femur_phantom",
+    "fill_contours",
     "fit_points",
     "fit_scan",
     "fit_xrays",
@@ -57,6 +66,8 @@ __all__ = [
     "load_model",
     "mesh_label",
     "orbit",
+    "place",
+    "pose_from_matches",
     "read_label",
     "read_landmarks",
     "read_mesh",
@@ -75,7 +86,9 @@ __all__ = [
     "save_radiographs",
     "save_registration",
     "save_shapes",
+    "trace",
     "typical_scan",
+    "view",
     "write_mesh",
     "write_volume",
 ]

@@ -1,10 +1,12 @@
 """Measure a model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ossa.cohort.building import Build
-from ossa.cohort.evaluation import Evaluation, SubjectError, evaluated
+from ossa.cohort.evaluation import Evaluation, SubjectError, evaluated, learned_from
 from ossa.cohort.subjects import Subject
 from ossa.compiled import serial_blas
 from ossa.errors import InputError, blaming
@@ -29,7 +31,11 @@ def evaluate(
     `model` is a build, its folder, or a model's file, whose subjects are looked for beside it. `truth` is a folder
     of labels or meshes with the subjects' names, or a mapping from those names.
     """
-    build = _as_build(model)
+    build = as_build(model)
+    if (own := [one.mesh for one in build.subjects if one.in_model and one.mesh]) and not learned_from(
+        build.model, own
+    ):
+        raise InputError("the meshes beside the model are not those that it was built from. Build it again.")
     errors = []
     if truth is not None:
         meshes = {
@@ -43,16 +49,20 @@ def evaluate(
     return evaluated(build.model, build.subjects, errors)
 
 
-def _as_build(given: Build | ShapeModel | FilePath) -> Build:
+def as_build(given: Build | ShapeModel | FilePath) -> Build:
+    """A model, with the subjects that `build` left beside it."""
     if isinstance(given, Build | ShapeModel):
         return given if isinstance(given, Build) else Build(given, (), None)
     file = Path(given, "model.h5") if Path(given).is_dir() else Path(given)
     model, summary = load_model(file), read_build_summary(file.parent) if file.name == "model.h5" else None
     if summary is None:
         return Build(model, (), None)
-    subjects = []
-    for row in summary["subjects"]:
-        mesh = file.parent / "meshes" / f"{row['name']}.ply"
-        if row["in_model"] or mesh.exists():
-            subjects.append(Subject(row["name"], read_mesh(mesh), include=row["in_model"], reasons=row["reasons"]))
+    subjects = [_subject(file.parent, **row) for row in summary["subjects"]]
     return Build(model, tuple(subjects), summary["template"])
+
+
+def _subject(folder: Path, name: str, in_model: bool, **facts: Any) -> Subject:
+    mesh, slices = folder / "meshes" / f"{name}.ply", folder / "slices" / f"{name}.jpg"
+    subject = Subject(name, read_mesh(mesh) if in_model or mesh.exists() else None, **facts)
+    include = in_model if subject.mesh and in_model != subject.trusted else None
+    return replace(subject, include=include, slices=slices.read_bytes() if slices.is_file() else None)

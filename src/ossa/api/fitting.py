@@ -80,7 +80,7 @@ def fit_scan(
     with blaming("the model given" if isinstance(model, ShapeModel) else model):
         model = model if isinstance(model, ShapeModel) else load_model(model)
         template = scan_template_of(model)
-    pose = _pose(start)
+    pose = None if start is None else as_pose(start)
     hint = Hint(
         checked_point(point),
         mirror if mirror or pose is not None else None,
@@ -92,18 +92,24 @@ def fit_scan(
 
 @serial_blas
 def _fitted(model: Model, start: Start, mirror: bool, evidence: object, fit_to: Callable[..., Fit]) -> Fit:
-    pose = _pose(start)
-    if not isinstance(model, ShapeModel | Mesh):
-        model = read_mesh(model) if is_mesh(model) else load_model(model)
-    prior = Prior.rigid(model) if isinstance(model, Mesh) else Prior.of(model)
+    pose = None if start is None else as_pose(start)
+    prior = as_prior(model := as_model(model))
     with blaming(evidence if isinstance(evidence, str | os.PathLike) else "the evidence"):
         fit = replace(fit_to(prior.mirrored() if mirror else prior, start=pose), mirrored=mirror)
     return fit if isinstance(model, Mesh) else _with_model(fit, model)
 
 
-def _pose(start: Start) -> np.ndarray | None:
-    if start is None:
-        return None
+def as_model(model: Model) -> ShapeModel | Mesh:
+    if isinstance(model, ShapeModel | Mesh):
+        return model
+    return read_mesh(model) if is_mesh(model) else load_model(model)
+
+
+def as_prior(model: ShapeModel | Mesh) -> Prior:
+    return Prior.rigid(model) if isinstance(model, Mesh) else Prior.of(model)
+
+
+def as_pose(start: ArrayLike | FilePath) -> np.ndarray:
     return read_pose(start) if isinstance(start, str | os.PathLike) else checked_rigid(np.asarray(start))
 
 

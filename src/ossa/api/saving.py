@@ -25,7 +25,7 @@ from ossa.io.views import write_views
 from ossa.io.volumes import write_volume
 from ossa.registration.scans import Registration
 from ossa.report import reports
-from ossa.report.evaluation import charts, evaluation_report, modes_figure
+from ossa.report.models import build_report, charts, evaluation_report, modes_figure
 from ossa.verdict import Judged
 from ossa.version import __version__
 
@@ -54,7 +54,7 @@ def output_folder(folder: FilePath, command: str, *, report: bool = True) -> Out
 
 
 def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
-    """Write `model.h5`, `meshes/`, `scores.csv`, `summary.json` and `report.html`."""
+    """Write `model.h5`, `meshes/`, `scores.csv`, `summary.json`, and `report.html` with its `slices/`."""
     model = build.model
     facts: dict[str, Any] = {
         "template": build.template,
@@ -72,11 +72,15 @@ def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run 
     if model.spheres:
         shares = model.spheres.principal_components()[1]
         facts |= {"spheres": len(model.spheres.mean.radii), "sphere_variance_shares": shares.tolist()}
-    with _saving(folder, "build", build, facts, run, reports.build_report(build) if report else None) as out:
+    with _saving(folder, "build", build, facts, run, build_report(build) if report else None) as out:
         save_model(model, out / "model.h5")
         meshes = [(one, one.mesh) for one in build.subjects if one.mesh is not None]
         for one, mesh in meshes:
             write_mesh(mesh, out / "meshes" / f"{one.name}.ply")
+        for one in build.subjects:
+            if report and one.slices:
+                (out / "slices").mkdir(exist_ok=True)
+                (out / "slices" / f"{one.name}.jpg").write_bytes(one.slices)
         scores = [(one.name, *model.coefficients(mesh)) for one, mesh in meshes if one.in_model]
         write_table(["subject", *(f"mode{n + 1}" for n in range(model.mode_count))], scores, out / "scores.csv")
         if model.landmarks:
@@ -146,6 +150,7 @@ def save_shapes(shapes: Mapping[str, Mesh], folder: FilePath, *, report: bool = 
 def _fit_facts(fit: Fit) -> dict[str, Any]:
     views = [
         {"instant": one.view.instant, "support": one.support, "bone_is_dark": one.bone_is_dark}
+        | ({"edge_points": one.view.edge_points.tolist()} if len(one.view.edge_points) else {})
         | {
             "correction": {
                 "degrees": one.correction_degrees,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import ossa
 from ossa.cli.console import finish, say, showing_progress
-from ossa.cli.options import Folder, Point, Report, numbers
+from ossa.cli.options import Folder, Mirror, Point, Report, Start, numbers
 from ossa.errors import InputError
 from ossa.verdict import Judged
 
@@ -20,11 +20,8 @@ def fit(
     points: Annotated[Path | None, Option(help="A table of points on the bone, in LPS mm.")] = None,
     scan: Annotated[Path | None, Option(help="A scan to segment. The model must be built from scans.")] = None,
     point: Point = None,
-    start: Annotated[
-        Path | None,
-        Option(metavar="POSE.txt", help="A rough 4x4 pose, model to world. Without it, ossa searches."),
-    ] = None,
-    mirror: Annotated[bool, Option("--mirror", help="The bone is of the other side than the model.")] = False,
+    start: Start = None,
+    mirror: Mirror = False,
     method: Annotated[
         Literal["auto", "simplex"], Option(help="simplex is Tang and Ellis's method for X-rays, and less accurate.")
     ] = "auto",

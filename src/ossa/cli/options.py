@@ -22,6 +22,8 @@ Point = Annotated[
     str | None,
     Option(metavar="X,Y,Z", help="A point in the bone, in LPS mm, to tell it from its neighbours in the scan."),
 ]
+Start = Annotated[Path | None, Option(metavar="POSE.txt", help="A rough 4x4 pose, model to world.")]
+Mirror = Annotated[bool, Option("--mirror", help="The bone is of the other side than the model.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

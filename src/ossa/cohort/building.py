@@ -26,14 +26,18 @@ class Build(Judged):
 def modelled(members: Sequence[Member], subjects: Sequence[Subject], template: Mesh, *, remove_scale: bool) -> Build:
     subjects = [replace(one, include=member.notes.include) for member, one in zip(members, subjects, strict=True)]
     meshes = [one.mesh for one in subjects if one.in_model and one.mesh]
-    reasons = [
-        f"{one.name} is {'in the model only because you asked' if one.in_model else 'left out of the model'}. "
-        + " ".join(one.reasons)
-        for one in subjects
-        if not one.trusted and one.include is not False
-    ]
+    reasons = list(doubts_of(subjects))
     if len(meshes) < 2:
         reasons.insert(0, "Fewer than two subjects could be trusted, so the model has no modes.")
     model = learn_model(meshes or [template], frame=template, remove_scale=remove_scale)
     name = next((member.name for member in members if member.is_template), None)
     return Build(model, tuple(subjects), name, reasons=tuple(reasons))
+
+
+def doubts_of(subjects: Sequence[Subject]) -> tuple[str, ...]:
+    return tuple(
+        f"{one.name} is {'in the model only because you asked' if one.in_model else 'left out of the model'}. "
+        + " ".join(one.reasons)
+        for one in subjects
+        if not one.trusted and one.include is not False
+    )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ossa.cohort.subjects import Subject
-from ossa.errors import InputError
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.distance import surface_distance
 from ossa.geometry.mesh import Mesh
@@ -43,6 +42,7 @@ class Evaluation(Judged):
     model: ShapeModel
     quality: Quality | None
     errors: tuple[SubjectError, ...]
+    subjects: tuple[Subject, ...]
 
     @property
     def curves(self) -> dict[str, np.ndarray]:
@@ -53,12 +53,10 @@ class Evaluation(Judged):
 
 def evaluated(model: ShapeModel, subjects: Sequence[Subject], errors: Sequence[SubjectError]) -> Evaluation:
     meshes = [one.mesh for one in subjects if one.in_model and one.mesh]
-    if meshes and not _learned_from(model, meshes):
-        raise InputError("the meshes beside the model are not those that it was built from. Build it again.")
-    return Evaluation(model, quality(model, meshes) if len(meshes) > 1 else None, tuple(errors))
+    return Evaluation(model, quality(model, meshes) if len(meshes) > 1 else None, tuple(errors), tuple(subjects))
 
 
-def _learned_from(model: ShapeModel, meshes: Sequence[Mesh]) -> bool:
+def learned_from(model: ShapeModel, meshes: Sequence[Mesh]) -> bool:
     """A model's own subjects average to its mean."""
     if len(meshes) != model.subject_count or any(one.vertices.shape != model.mean.vertices.shape for one in meshes):
         return False

@@ -18,6 +18,7 @@ from ossa.geometry.transforms import best_affine
 from ossa.geometry.untangling import untangled
 from ossa.io.labels import Segment
 from ossa.io.sources import as_scan, describe_source
+from ossa.pictures.scans import slice_strip
 from ossa.registration.appearance import Appearance
 from ossa.registration.finding.hint import Hint
 from ossa.registration.mean_appearance import Look, mean_appearance
@@ -55,7 +56,8 @@ def carry_to_scans(
         found = _registered(template, again, found, workers, f"Registering to the mean, pass {number}")
     appearance = mean_appearance(template, looks) if (looks := _looks(found)) else None
     subjects = {member: one.subject for member, one in found.items()}
-    subjects |= {member: Subject(member.name, own, agreement=1.0) for member in scanned if member.is_template}
+    for member in (one for one in scanned if one.is_template):
+        subjects[member] = Subject(member.name, own, agreement=1.0, slices=subjects[member].slices)
     corrected, plain = [member for member in members if member not in subjects], template.method == "nmi"
     if corrected or not plain:
         surface = SurfaceTemplate.of(untangled(template.mesh, Topology(template.mesh)))
@@ -84,9 +86,8 @@ def _carried(template: ScanTemplate, task: tuple[Member, Hint]) -> _Carried:
     except InputError as error:
         return _Carried(Subject.unreadable(member.name, error))
     subject = Subject(member.name, bare(result.mesh), result.mirrored, result.agreement, reasons=result.reasons)
-    return _Carried(
-        replace(subject, distortion=result.signs.distortion), Look.of(template, result), result.signs.is_cut
-    )
+    subject = replace(subject, distortion=result.signs.distortion, slices=slice_strip(result.target, result.mesh))
+    return _Carried(subject, Look.of(template, result), result.signs.is_cut)
 
 
 def _judged(found: dict[Member, _Carried]) -> dict[Member, _Carried]:

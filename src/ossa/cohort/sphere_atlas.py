@@ -19,8 +19,8 @@ from ossa.model.spheres.rebuilding import rebuilt
 from ossa.registration.surfaces.elastic import Goal
 from ossa.registration.surfaces.matching import SurfaceTemplate
 
-# As a share of the size. A vertebra with large spurs reaches two thirds of it.
-_MOST_GAP = 0.01
+# As a share of the size. A vertebra with large spurs stays under it; a hip bone whose pubis no sphere reaches does not.
+_MOST_GAP = 0.007
 
 
 def as_sphere_atlas(build: Build, members: Sequence[Member], count: int | None, workers: Workers) -> Build:

@@ -1,6 +1,6 @@
 """What became of one member of a cohort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
@@ -14,6 +14,7 @@ class Subject(Judged):
     A scan has an `agreement` with the template, and a surface the RMS `gap` in mm to its input. `distortion` is
     how unevenly the template had to grow. `include` is the user's word, which overrules the verdict. In an
     in-sphere atlas, the mesh is rebuilt from the spheres, and lies `sphere_gap` mm RMS from the matched one.
+    `slices` is a JPEG of the mesh's outline on its scan.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Subject(Judged):
     distortion: float | None = None
     include: bool | None = None
     sphere_gap: float | None = None
+    slices: bytes | None = field(default=None, repr=False)
 
     @classmethod
     def unreadable(cls, name: str, error: InputError) -> "Subject":

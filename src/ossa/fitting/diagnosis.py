@@ -34,12 +34,16 @@ _OTHER_SIDE = "The bone may be of the other side: it fits better mirrored. Add o
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """How a view bears out a rim. `support` is the share with an edge, less chance; `seen`, the share in view."""
+    """How a view bears out a rim. `support` is the share with an edge, less chance; `seen`, the share in view.
+
+    `missed` is how many of the view's clicks the rim does not pass through.
+    """
 
     view: WorkingView
     sighting: Sighting
     support: float
     seen: float
+    missed: int
 
     @classmethod
     def of(cls, evidence: RimEvidence, view: WorkingView, state: State) -> "Agreement":
@@ -52,6 +56,7 @@ class Agreement:
             sighting,
             max(float(profile[_FAR_BESIDE] - chance), 0),
             weights.sum() / (sighting.weights.sum() + 1e-9),
+            int(np.count_nonzero(evidence.clicks.misses(view, state) > _BESIDE)),
         )
 
 
@@ -63,6 +68,9 @@ def doubts_of_views(agreements: Sequence[Agreement], numbers: Sequence[int]) -> 
     ]
     if weak:
         yield f"Too little of the outline lies on an edge in {' and '.join(weak)}."
+    for number, one in zip(numbers, agreements, strict=True):
+        if one.missed:
+            yield f"The outline misses {one.missed} of the edge points in view {number}. Check them, or add more."
     if (seen := float(np.mean([one.seen for one in agreements]))) < _LEAST_SEEN:
         yield f"Too little is seen: only {seen:.0%} of the outline is in the field of view."
 

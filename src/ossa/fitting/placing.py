@@ -15,7 +15,6 @@ from ossa.fitting.solver import Equations, State
 from ossa.fitting.voting import nearest_to_rays
 from ossa.fitting.working_view import WorkingView
 from ossa.geometry.camera import Radiograph
-from ossa.geometry.transforms import unit
 
 # A working pixel is this share of the bone's size, but not much finer than the image's own.
 _PIXEL_SHARE, _FINEST = 1 / 340, 0.8
@@ -127,8 +126,8 @@ def common_field(views: Sequence[Radiograph]) -> tuple[np.ndarray, float]:
     """Where the views' central rays meet, and how far from there the smallest field reaches."""
     cameras = [view.camera for view in views]
     sources = np.array([camera.source for camera in cameras])
-    rays = [np.linalg.solve(camera.projection[:, :3], [*(np.array(camera.size) - 1) / 2, 1]) for camera in cameras]
-    centre = nearest_to_rays(sources, unit(np.array(rays)), sources.mean(0))
+    rays = [camera.rays((np.array(camera.size) - 1) / 2) for camera in cameras]
+    centre = nearest_to_rays(sources, np.array(rays), sources.mean(0))
     if len(widest_pair(list(sources), centre)) < 2:
         raise InputError("views from one direction cannot place the bone in depth. Add another view, or give a start.")
     return centre, min(camera.pixel_size(centre) * max(camera.size) for camera in cameras) * 0.55

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ossa.compiled import kernel
+from ossa.fitting.click_evidence import ClickEvidence
 from ossa.fitting.prior import Prior, Shape
 from ossa.fitting.rims import Rim, RimTracer
 from ossa.fitting.solver import State, Term
@@ -59,6 +60,7 @@ class Sighting:
 class RimEvidence:
     def __init__(self, prior: Prior) -> None:
         self.prior, self._trace = prior, RimTracer(prior)
+        self.clicks = ClickEvidence(prior)
 
     def term(self, view: WorkingView, state: State, shape: Shape, reach: float) -> Term:
         """The pull of the edges within about `reach` pixels."""

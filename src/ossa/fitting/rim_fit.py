@@ -60,15 +60,16 @@ class RimFit:
 
     def equations(self, state: State, reach: float = SETTLING[0][0]) -> Equations:
         shape = self._prior.shape(state.coefficients)
-        return Equations(
-            state, [self._evidence.term(view, state, shape, reach) for view in self._views], self._prior.size
-        )
+        terms = [self._evidence.term(view, state, shape, reach) for view in self._views]
+        terms += [term for view in self._views for term in self._evidence.clicks.terms(view, state, shape)]
+        return Equations(state, terms, self._prior.size)
 
     def score(self, state: State) -> float:
-        """The edges' support, less how unlikely the shape and the corrections are."""
+        """The edges' support, less how unlikely the shape and the corrections are, and the clicks that are missed."""
         shape = self._prior.shape(state.coefficients)
         surprise = state.coefficients @ state.coefficients + np.square(state.corrections / self._camera_sd).sum()
         if self._start is not None:
             drift = (state.poses[0, :3, 3] - self._start[:3, 3]) / (START_SD * self._prior.size)
             surprise += drift @ drift + _OVERSHOOT_COST * max(np.linalg.norm(drift) - _MOST_DRIFT, 0)
+        surprise += sum(self._evidence.clicks.cost(view, state, shape) for view in self._views)
         return sum(self._evidence.sighting(view, state, shape).score for view in self._views) - float(surprise)

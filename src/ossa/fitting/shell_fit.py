@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ossa.fitting.calibration import Rig
+from ossa.fitting.click_evidence import ClickEvidence
 from ossa.fitting.cortex import Cortex
 from ossa.fitting.prior import Prior
 from ossa.fitting.shell_evidence import Refresh, ShellEvidence
@@ -35,13 +36,14 @@ class Solution:
 
 
 def fit_shell(prior: Prior, views: Sequence[WorkingView], state: State, rig: Rig, camera_sd: np.ndarray) -> Solution:
-    cortex = Cortex(prior)
+    cortex, clicks = Cortex(prior), ClickEvidence(prior)
     state = previous = replace(state.with_modes(prior.mode_count), appearance=np.zeros(cortex.modes.shape[1]))
     evidence = [ShellEvidence(cortex, view, state) for view in views]
     for refresh, iterations in _STAGES:
         for iteration in range(iterations):
             shell, now = cortex.shell(state), Refresh.NOTHING if iteration else refresh
             terms = [term for one in evidence for term in one.terms(state, shell, now)]
+            terms += [term for view in views for term in clicks.terms(view, state, shell.outer)]
             equations = Equations(state, terms, prior.size)
             if now is Refresh.ALL:
                 camera_sd = rig.likeliest(equations)

@@ -1,7 +1,7 @@
 """X-ray geometry: a pinhole camera, and an image with its camera."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 import numpy as np
@@ -68,6 +68,10 @@ class Camera:
         homogeneous = points @ self.projection[:, :3].T + self.projection[:, 3]
         return homogeneous[..., :2] / homogeneous[..., 2:]
 
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """Unit directions through (..., 2) pixels; away from the source, if the camera is `facing` the subject."""
+        return unit(np.insert(np.asarray(pixels, float), 2, 1, axis=-1) @ np.linalg.inv(self.projection[:, :3]).T)
+
     def sees(self, pixels: np.ndarray, margin: float = 0.0) -> np.ndarray:
         """Whether each (column, row) lies at least `margin` pixels inside the image."""
         return ((pixels >= margin) & (pixels <= np.array(self.size) - 1 - margin)).all(-1)
@@ -93,12 +97,14 @@ class Radiograph:
 
     `calibration_sd` is how far the camera may be off, in (degrees, mm); None leaves that to the fit.
     Views of a moving bone that were taken together share an `instant`.
+    `edge_points` are (column, row) of places that are known to lie on the bone's outline.
     """
 
     pixels: np.ndarray
     camera: Camera
     calibration_sd: tuple[float, float] | None = None
     instant: str | float | None = None
+    edge_points: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pixels", np.asarray(self.pixels))
@@ -113,5 +119,9 @@ class Radiograph:
             raise InputError(f"calibration_sd is [degrees, mm], neither negative, not {self.calibration_sd}.")
         if not isinstance(self.instant, str | Real | None) or self.instant != self.instant:
             raise InputError(f"an instant is a number or a name, not {self.instant}.")
+        points = np.array(self.edge_points, float) if len(self.edge_points) else np.zeros((0, 2))
+        if points.shape[1:] != (2,) or not self.camera.sees(points, -0.5).all():
+            raise InputError(f"edge points are [column, row] within the image, not {points.tolist()!s:.200}.")
+        object.__setattr__(self, "edge_points", points)
         if not np.isfinite(self.pixels).all():
             raise InputError("the image holds NaN or infinite pixels. Replace them with the background's value.")

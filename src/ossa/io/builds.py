@@ -23,6 +23,7 @@ def read_build_summary(folder: Path) -> dict[str, Any] | None:
                 "name": Path(row["name"]).name,
                 "reasons": tuple(row["reasons"]),
                 "in_model": row.get("in_model", row["trusted"]),
+                **{key: row[key] for key in ("mirrored", "agreement", "gap", "sphere_gap") if key in row},
             }
             for row in summary["subjects"]
         ]

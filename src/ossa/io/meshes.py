@@ -50,7 +50,7 @@ def write_mesh(mesh: Mesh, path: FilePath, *, vertex_values: Mapping[str, np.nda
             first, _, rest = file.read_bytes().split(b"\n", 2)
             file.write_bytes(b"\n".join([first, _MARK.encode(), rest]))
         else:
-            file.write_bytes(_exported(mesh, suffix_of(file), vertex_values or {}))
+            file.write_bytes(mesh_bytes(mesh, suffix_of(file), vertex_values or {}))
 
 
 def _read_with_trimesh(file: Path, suffix: str) -> Mesh:
@@ -87,7 +87,8 @@ def _read_vtk(file: Path) -> Mesh:
     return mesh.transformed(RAS_TO_LPS) if marked_ras and b"SPACE=RAS" not in _header(file) else mesh
 
 
-def _exported(mesh: Mesh, suffix: str, vertex_values: Mapping[str, np.ndarray]) -> bytes:
+def mesh_bytes(mesh: Mesh, suffix: str, vertex_values: Mapping[str, np.ndarray]) -> bytes:
+    """The content of a PLY, STL or OBJ file."""
     import trimesh
 
     values = {name: np.asarray(column, np.float32) for name, column in vertex_values.items()}

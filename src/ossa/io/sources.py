@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ossa.errors import InputError
+import numpy as np
+
+from ossa.errors import InputError, blaming
 from ossa.geometry.mesh import Mesh
+from ossa.geometry.polydata import voxelised
 from ossa.geometry.volume import Volume
 from ossa.io.dicom import is_dicom
 from ossa.io.files import MESH_SUFFIXES, VOLUME_SUFFIXES, FilePath, stem_of, suffix_of
@@ -46,6 +49,29 @@ def as_surface(source: Source, segment: Segment = None) -> Mesh:
     if isinstance(source, Volume):
         return label_surface(chosen_segment(source, segment))
     return read_mesh(source) if is_mesh(source) else label_surface(read_label(source, segment))
+
+
+def as_label_on(scan: Volume, source: Source, segment: Segment = None) -> Volume:
+    """A label or mesh on the scan's grid. A label that is on it already keeps every voxel."""
+    with blaming(describe_source(source)):
+        if isinstance(source, Mesh) or is_mesh(source):
+            label = voxelised(as_surface(source), scan)
+        else:
+            label = chosen_segment(source, segment) if isinstance(source, Volume) else read_label(source, segment)
+            label = _resampled(label, scan)
+        if not label.voxels.any():
+            raise InputError("it lies outside the scan. Check that it is this scan's label.")
+        return label
+
+
+def _resampled(label: Volume, grid: Volume) -> Volume:
+    from scipy.ndimage import affine_transform
+
+    box, voxels = grid.box_around(label.corners, label.spacing.max()), np.zeros(grid.shape, np.uint8)
+    to_label = label.world_to_index @ grid.cropped(box).index_to_world
+    shares = affine_transform(label.voxels, to_label, 0, voxels[box].shape, np.float32, order=1, mode="grid-constant")
+    voxels[box] = shares > 0.5
+    return Volume(voxels, grid.index_to_world)
 
 
 def named_subjects(inputs: Source | Iterable[Source], *, leave_out: Source | None = None) -> dict[str, Source]:

@@ -24,7 +24,12 @@ def read_views(path: FilePath) -> list[Radiograph]:
             with blaming(f"view {number}"):
                 pixels = _image(entry, file)
                 camera = _camera(entry, entry.get("size", pixels.shape[::-1]))
-                views.append(Radiograph(pixels, camera, entry.get("calibration_sd"), entry.get("instant")))
+                optional = {
+                    key: entry[key]
+                    for key in ("calibration_sd", "instant", "edge_points")
+                    if entry.get(key) is not None
+                }
+                views.append(Radiograph(pixels, camera, **optional))
         return views
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ossa.errors import InputError
 from ossa.geometry.volume import Volume
-from ossa.io.files import VOLUME_SUFFIXES, FilePath, reading, suffix_of, writing
+from ossa.io.files import VOLUME_SUFFIXES, FilePath, check_replaceable, reading, suffix_of, writing
 from ossa.io.frames import RAS_TO_LPS, to_millimetres
 from ossa.io.itk import check_voxel_count, read_with_itk
 
@@ -31,8 +31,7 @@ def write_volume(volume: Volume, path: FilePath) -> None:
     """Write NIfTI, with the full affine."""
     import nibabel
 
-    if suffix_of(Path(path)) not in _NIFTI:
-        raise InputError(f"{path}: a volume's name must end in .nii or .nii.gz.")
+    check_volume_output(path)
     voxels = volume.voxels.astype(np.uint8) if volume.voxels.dtype == bool else volume.voxels
     image = nibabel.Nifti1Image(voxels, RAS_TO_LPS @ volume.index_to_world, dtype=voxels.dtype)
     image.set_qform(image.affine, "scanner")
@@ -41,6 +40,12 @@ def write_volume(volume: Volume, path: FilePath) -> None:
     image.header["descrip"] = _MARK
     with writing(path, _is_ours) as file:
         nibabel.save(image, file)
+
+
+def check_volume_output(path: FilePath) -> None:
+    if suffix_of(Path(path)) not in _NIFTI:
+        raise InputError(f"{path}: a volume's name must end in .nii or .nii.gz.")
+    check_replaceable(Path(path), _is_ours)
 
 
 def _read_nifti(file: Path) -> Volume:

@@ -4,35 +4,45 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from PIL import Image
 
+from ossa.report.scene import ASSETS, plotly_script
 from ossa.verdict import Judged
 from ossa.version import __version__
 
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, a sentence, pictures or SVG charts by caption, and a table whose first row is its heading."""
+    """A heading, a sentence, pictures by caption, a table whose first row is its heading, and a `scene` in 3D.
+
+    A picture may be the text of an SVG, or the bytes of a JPEG.
+    """
 
     title: str
     text: str = ""
-    pictures: Mapping[str, Image.Image | str] = field(default_factory=dict)
+    pictures: Mapping[str, Image.Image | str | bytes] = field(default_factory=dict)
     table: Sequence[Sequence[str]] = ()
+    scene: Mapping[str, Any] | None = None
+    wide: bool = False
 
 
 def page(title: str, verdict: Judged | None, sections: Sequence[Section]) -> str:
     import jinja2
 
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("ossa.report", "."), autoescape=True)
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(ASSETS), autoescape=True)
     environment.filters["embedded"] = _embedded
     template = environment.get_template("page.html")
-    return template.render(title=title, verdict=verdict, sections=sections, version=__version__)
+    plotly = plotly_script().read_text("utf-8") if any(section.scene for section in sections) else None
+    return template.render(title=title, verdict=verdict, sections=sections, plotly=plotly, version=__version__)
 
 
-def _embedded(picture: Image.Image | str) -> str:
+def _embedded(picture: Image.Image | str | bytes) -> str:
     if isinstance(picture, str):
         return "data:image/svg+xml;base64," + base64.b64encode(picture.encode()).decode()
+    if isinstance(picture, bytes):
+        return "data:image/jpeg;base64," + base64.b64encode(picture).decode()
     stream = io.BytesIO()
-    picture.save(stream, "PNG", compress_level=3)
+    picture.save(stream, "PNG", compress_level=1)
     return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()

@@ -22,8 +22,6 @@ _LEAST_RADIUS_SHARE, _PLACES, _UNSEEN_SAMPLE = 0.002, 4000, 200
 _SHRINKINGS, _CLIMBS = 12, 14
 # How firmly a sphere keeps to its start, against growing. Left free, it would roll up a widening shaft.
 _HOMING = 3.0
-# A sphere that ends this many radii from its start is tried on this many of the nearest spheres.
-_STRAYED, _OTHER_PARENTS = 1.5, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,16 +119,10 @@ def packed(interior: Interior, count: int | None) -> tuple[Packing, float]:
 
 
 def repacked(interior: Interior, reference: Packing, starts: np.ndarray) -> Packing:
-    """The reference's spheres in another bone, each grown in turn from its start, on the same parent if it can be."""
+    """The reference's spheres in another bone, each grown in turn from its start, on the same parent."""
     packing = _first(interior, starts[0], _HOMING / reference.radii[0])
     for start, radius, parent in zip(starts[1:], reference.radii[1:], reference.parents[1:], strict=True):
-        grown = _next(interior, packing, parent, start, _HOMING / radius)
-        if np.linalg.norm(grown.centres[-1] - start) > _STRAYED * radius:
-            # The parent is stuck in a thin wall, and would hold back all that rest on it.
-            nearest = np.argsort(np.linalg.norm(packing.centres - start, axis=1) - packing.radii)[:_OTHER_PARENTS]
-            others = [_next(interior, packing, other, start, _HOMING / radius) for other in nearest if other != parent]
-            grown = min([grown, *others], key=lambda one: np.linalg.norm(one.centres[-1] - start) - one.radii[-1])
-        packing = grown
+        packing = _next(interior, packing, parent, start, _HOMING / radius)
     return packing
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from ossa.geometry.transforms import affine
-from ossa.report.pictures import SUPPORTED, Viewpoint, outlined_slices, shaded
+from ossa.pictures.scans import SUPPORTED, outlined_slices
+from ossa.pictures.surfaces import Viewpoint, shaded
 
 from shapes import ball, ball_label
 

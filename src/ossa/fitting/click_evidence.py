@@ -1,0 +1,53 @@
+"""Evidence from a person: points that they clicked on the bone's true outline."""
+
+import numpy as np
+
+from ossa.fitting.prior import Prior, Shape
+from ossa.fitting.rims import RimTracer
+from ossa.fitting.solver import State, Term
+from ossa.fitting.surface_kernels import movement_rows
+from ossa.fitting.working_view import WorkingView
+from ossa.geometry.transforms import dots
+
+# In working pixels: how closely a click is held, and how far off it has lost half its pull.
+_CLICK_SD, _REACH = 0.25, 12.0
+# What a fit's score pays for an outline that misses a click by two pixels or more.
+_MISS_COST, _MISS = 25.0, 2.0
+
+
+class ClickEvidence:
+    def __init__(self, prior: Prior) -> None:
+        self._prior, self._trace = prior, RimTracer(prior)
+
+    def cost(self, view: WorkingView, state: State, shape: Shape) -> float:
+        misses = self._measured(view, state, shape)[2]
+        return float(_MISS_COST * np.sum(misses**2 / (misses**2 + _MISS**2)))
+
+    def terms(self, view: WorkingView, state: State, shape: Shape) -> list[Term]:
+        """The view's term, or none if it has no clicks."""
+        rows, offsets, misses = self._measured(view, state, shape)
+        if not len(rows):
+            return []
+        precisions = 1 / ((_CLICK_SD * view.pixel) ** 2 * (1 + (misses / _REACH) ** 2))
+        return [Term.of_rows(rows, offsets, precisions, view.instant, view.camera_number)]
+
+    def misses(self, view: WorkingView, state: State) -> np.ndarray:
+        """How far the outline passes from each click, in working pixels."""
+        return self._measured(view, state, self._prior.shape(state.coefficients))[2]
+
+    def _measured(self, view: WorkingView, state: State, shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """How the rim's nearest points move, their offsets in mm to the clicks' rays, and their misses."""
+        if len(view.original.edge_points):
+            camera = view.original.camera.in_frame(state.seen_pose(view.instant, view.camera_number))
+            rim, rays = self._trace(shape, camera.source, 0.0), camera.rays(view.original.edge_points)[:, None]
+        if not len(view.original.edge_points) or not len(rim.points):
+            return np.zeros(0), np.zeros(0), np.zeros(0)
+        from_source = rim.points - camera.source
+        to_rays = dots(from_source, rays)[..., None] * rays - from_source
+        nearest = dots(to_rays, to_rays).argmin(1)
+        to_rays, normals = to_rays[np.arange(len(rays)), nearest], rim.normals[nearest]
+        places = rim.corners[nearest], rim.weights[nearest], rim.points[nearest], normals
+        offsets = dots(to_rays, normals)
+        # The rim is sampled once an edge, so a miss along it counts only beyond that.
+        misses = np.maximum(np.abs(offsets), np.linalg.norm(to_rays, axis=1) - self._prior.working.edge_length)
+        return movement_rows(self._prior.modes, len(state.coefficients), *places), offsets, misses / view.pixel

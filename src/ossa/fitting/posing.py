@@ -1,0 +1,86 @@
+"""A rough pose from a person's hand: dragged in a view, or from points matched between the model and the views."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from ossa.errors import InputError, check_choice
+from ossa.fitting.candidates import all_turns
+from ossa.fitting.placing import common_field
+from ossa.geometry.camera import Camera, Radiograph
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import about, affine, apply, dots, unit
+
+Gesture = Literal["move", "turn", "tilt"]
+
+# Against a millimetre's miss of a match: what it costs to move the bone a millimetre from where it was.
+_INERTIA = 0.02
+_OTHER_STARTS, _FEWEST_FOR_ANY_TURN = 12, 3
+# With nothing to fix its depth, the bone's size is made this share of the image's side.
+_USUAL_SHARE = 0.5
+
+
+class Match(NamedTuple):
+    """A `point` of the model shows at a (column, row) `pixel` of the view with that number."""
+
+    point: ArrayLike
+    view: int
+    pixel: ArrayLike
+
+
+def first_pose(mesh: Mesh, views: Sequence[Radiograph]) -> np.ndarray:
+    """The mesh in the middle of the views, as it is turned."""
+    try:
+        centre = common_field(views)[0]
+    except InputError:
+        camera = views[0].camera.facing(np.zeros(3))
+        ray = camera.rays((np.array(camera.size) - 1) / 2)
+        depth = mesh.size / (_USUAL_SHARE * min(camera.size) * camera.pixel_size(camera.source + ray))
+        centre = camera.source + depth * ray
+    return affine(shift=centre - mesh.centre)
+
+
+def dragged(mesh: Mesh, pose: np.ndarray, camera: Camera, gesture: Gesture, pixels: ArrayLike) -> np.ndarray:
+    """The pose after a drag from one pixel to another: across the view, round its ray, or out of its plane."""
+    check_choice("gesture", gesture, Gesture)
+    centre = apply(pose, mesh.centre)
+    camera = camera.facing(centre)
+    ahead, rays = unit(centre - camera.source), camera.rays(np.asarray(pixels, float))
+    start, end = camera.source - centre + rays * (np.linalg.norm(centre - camera.source) / (rays @ ahead))[:, None]
+    if gesture == "move":
+        return affine(shift=end - start) @ pose
+    if gesture == "turn":
+        turn = ahead * np.arctan2(np.cross(start, end) @ ahead, start @ end)
+    else:  # as a ball of the bone's size rolls under a finger
+        turn = np.cross(end - start, ahead) / (mesh.size / 2)
+    return about(centre, Rotation.from_rotvec(turn).as_matrix()) @ pose
+
+
+def pose_from_matches(
+    mesh: Mesh, views: Sequence[Radiograph], matches: Sequence[Match], near: np.ndarray | None = None
+) -> np.ndarray:
+    """The pose, model to world, that lays the mesh's points on their pixels. What that leaves open is as `near`."""
+    near = first_pose(mesh, views) if near is None else near
+    if not matches or not all(0 <= one.view < len(views) for one in matches):
+        raise InputError(f"give at least one match, each in one of the views 0 to {len(views) - 1}.")
+    points = apply(near, np.array([one.point for one in matches], float))
+    sources = np.array([views[one.view].camera.source for one in matches])
+    rays = np.array([views[one.view].camera.rays(np.asarray(one.pixel)) for one in matches])
+    centre, reach = apply(near, mesh.centre), mesh.size / 4
+
+    def motion(step: np.ndarray) -> np.ndarray:
+        return affine(shift=step[3:]) @ about(centre, Rotation.from_rotvec(step[:3] / reach).as_matrix())
+
+    def misses(step: np.ndarray) -> np.ndarray:
+        offsets = apply(motion(step), points) - sources
+        return np.r_[(offsets - dots(offsets, rays)[:, None] * rays).ravel(), _INERTIA * step]
+
+    turns = [np.zeros(3)]
+    if len(np.unique(points, axis=0)) >= _FEWEST_FOR_ANY_TURN:
+        turns += list(reach * Rotation.from_matrix(all_turns(_OTHER_STARTS)).as_rotvec())
+    fits = [least_squares(misses, np.r_[turn, 0, 0, 0], method="lm") for turn in turns]
+    return motion(min(fits, key=lambda fit: fit.cost).x) @ near

@@ -1,0 +1,1 @@
+"""Meshes, slices and radiographs, drawn without a display."""

@@ -1,0 +1,92 @@
+"""Slices and radiographs, with the bone's outline."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import apply
+from ossa.geometry.volume import Volume
+
+Colour = tuple[int, int, int]
+SUPPORTED: Colour = (255, 196, 0)
+UNSUPPORTED: Colour = (0, 190, 255)
+# In pixels: for print, and for one subject among hundreds.
+_SIDE, _SMALL_SIDE = 1040, 300
+
+
+def outlined_slices(scan: Volume, mesh: Mesh, side: int = _SIDE) -> list[Image.Image]:
+    """Sagittal, coronal and axial slices through the mesh's centre, with its outline."""
+    centre, half = (
+        (mesh.vertices.min(0) + mesh.vertices.max(0)) / 2,
+        0.65 * np.ptp(mesh.vertices, axis=0).max(),
+    )
+    offsets, pictures = np.linspace(-half, half, side), []
+    x, y, z = np.eye(3)
+    for right, down, normal in ((y, -z, x), (x, -z, y), (x, y, z)):
+        middle = centre + normal * (np.median(mesh.vertices @ normal) - centre @ normal)
+        picture = _grey(scan.at(middle + offsets[:, None, None] * down + offsets[:, None] * right))
+        to_picture = np.eye(4)
+        to_picture[:3, :3] = np.array([right, down, normal]) * (side - 1) / (2 * half)
+        to_picture[:3, 3] = np.array([side - 1, side - 1, 0]) / 2 - to_picture[:3, :3] @ middle
+        draw = ImageDraw.Draw(picture)
+        for segment in _section(apply(to_picture, mesh.vertices)[mesh.faces]):
+            draw.line(segment, SUPPORTED, max(side // 260, 1))
+        pictures.append(picture)
+    return pictures
+
+
+def slice_strip(scan: Volume, mesh: Mesh) -> bytes:
+    """The three slices, small and side by side, as a JPEG."""
+    stream = io.BytesIO()
+    Image.fromarray(np.hstack([*map(np.asarray, outlined_slices(scan, mesh, _SMALL_SIDE))])).save(
+        stream, "JPEG", quality=85, subsampling=0
+    )
+    return stream.getvalue()
+
+
+def marked_radiograph(pixels: np.ndarray, marks: Sequence[tuple[np.ndarray, Colour]] = ()) -> Image.Image:
+    """The image, cropped round the marks if there are any, with a dot at each of their (column, row)."""
+    low, high = np.zeros(2, int), np.array(pixels.shape[::-1])
+    if len(every := np.concatenate([np.empty((0, 2)), *(places for places, _ in marks)])):
+        margin = 0.15 * np.ptp(every, axis=0).max() + 8
+        low = np.clip(every.min(0) - margin, 0, high - 2).astype(int)
+        high = np.clip(every.max(0) + margin, low + 2, high).astype(int)
+    size = np.maximum(_SIDE * (high - low) / (high - low).max(), 1).astype(int)
+    crop = pixels[low[1] : high[1], low[0] : high[0]]
+    picture = (evened(crop) if len(every) else _grey(crop)).convert("RGB").resize(tuple(size), Image.Resampling.BICUBIC)
+    draw = ImageDraw.Draw(picture)
+    for places, colour in marks:
+        for place in (places - low + 0.5) * size / (high - low) - 0.5:
+            draw.circle(tuple(place), 2, colour)
+    return picture
+
+
+def evened(pixels: np.ndarray) -> Image.Image:
+    """A radiograph with its local contrast evened out, or bone under flesh would be one tone."""
+    from scipy.ndimage import uniform_filter
+
+    image, width = pixels.astype(np.float32), 2 * (max(pixels.shape) // 24) + 1
+    image = (image - image.mean()) / (image.std() + np.float32(1e-30))
+    detail = image - uniform_filter(image, width)
+    usual = uniform_filter(np.abs(detail), width)
+    detail /= np.abs(usual) + np.float32(0.5 * np.median(usual[::4, ::4]) + 1e-3)
+    return _grey(np.tanh(detail / 2.5) + np.tanh(image) / 2).convert("L")
+
+
+def _grey(values: np.ndarray) -> Image.Image:
+    finite = values[np.isfinite(values)]
+    low, high = np.percentile(finite[:: 1 + len(finite) // 100_000], [1, 99.7]) if len(finite) else (0, 1)
+    levels = np.clip((np.nan_to_num(values, nan=low) - low) / max(high - low, 1e-30), 0, 1)
+    return Image.fromarray((255 * levels).astype(np.uint8)).convert("RGB")
+
+
+def _section(triangles: np.ndarray) -> list[list[float]]:
+    """Where (m, 3, 3) triangles cross z = 0, as segments of x, y, x, y."""
+    following = np.roll(triangles, -1, axis=1)
+    crossing = (triangles[..., 2] > 0) != (following[..., 2] > 0)
+    start, end = triangles[crossing], following[crossing]
+    points = start + (end - start) * start[:, 2:] / (start[:, 2:] - end[:, 2:])
+    return points[:, :2].reshape(-1, 4).tolist()

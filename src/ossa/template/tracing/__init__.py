@@ -1,0 +1,1 @@
+"""From clicks on a few slices to a label."""

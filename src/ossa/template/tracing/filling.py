@@ -1,0 +1,103 @@
+"""A label from contours on a few slices: the rest is filled in by shape, then snapped to the scan."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ossa.errors import InputError
+from ossa.geometry.volume import Volume
+from ossa.template.tracing.contours import Contour, enclosed
+from ossa.template.tracing.snapping import snapped
+
+# Slices that are traced on an existing label are joined up if they are at most this far apart.
+_JOINED = 5
+# Voxels round the contours in which the bone may lie.
+_MARGIN = 8
+# Beyond the last traced slice, the bone narrows by this many mm for each mm.
+_TAPER = 3.0
+# No depth counts as further outside than this many gaps between the traced slices.
+_FLOOR = 1.3
+_CUTS_A_VOXEL = 3
+
+Slices = dict[int, np.ndarray]
+
+
+def fill_contours(
+    scan: Volume, contours: Sequence[Contour], *, base: Volume | None = None, snap: bool = True
+) -> Volume:
+    """The label on the scan's grid. Outlined slices, in any of the three planes, stay as they were traced.
+
+    With a `base` label on that grid, only those slices change, and those between two that are up to five apart.
+    """
+    if (outside := next((one for one in contours if one.index >= scan.shape[one.axis]), None)) is not None:
+        raise InputError(f"a contour is on slice {outside.index}, but the scan has {scan.shape[outside.axis]} there.")
+    label = np.zeros(scan.shape, np.uint8, order="F") if base is None else (base.voxels != 0).astype(np.uint8)
+    if outlines := [one for one in contours if one.role == "outline"]:
+        box = _box(outlines, scan.shape)
+        changed = _changed(outlines, scan.shape) if base is not None else np.ones((1, 1, 1), bool)
+        changed = np.broadcast_to(changed, scan.shape)
+        label[changed] = 0
+        label[box] |= _inside(scan.cropped(box), _depths(outlines, box, scan.spacing), snap) & changed[box]
+    for patch in (one for one in contours if one.role != "outline"):
+        pixels = np.moveaxis(label, patch.axis, 0)[patch.index]
+        pixels[enclosed([patch.points], pixels.shape)] = patch.role == "add"
+    return Volume(label, scan.index_to_world)
+
+
+def _box(outlines: Sequence[Contour], shape: tuple[int, ...]) -> tuple[slice, ...]:
+    points = np.concatenate([np.insert(one.points, one.axis, one.index, axis=1) for one in outlines])
+    low = np.clip(points.min(0) - _MARGIN, 0, np.subtract(shape, 2)).astype(int)
+    return tuple(map(slice, low, np.clip(points.max(0) + _MARGIN + 1, low + 2, shape).astype(int)))
+
+
+def _changed(outlines: Sequence[Contour], shape: tuple[int, ...]) -> np.ndarray:
+    changed = np.zeros(shape, bool)
+    for axis in range(3):
+        traced = sorted({one.index for one in outlines if one.axis == axis})
+        for first, second in zip(traced, [*traced[1:], np.inf], strict=False):
+            np.moveaxis(changed, axis, 0)[first : second if second - first <= _JOINED else first + 1] = True
+    return changed
+
+
+def _depths(outlines: Sequence[Contour], box: tuple[slice, ...], spacing: np.ndarray) -> dict[int, Slices]:
+    """By axis and slice of the box: each pixel's distance in mm from the outlines, negative outside."""
+    found: dict[int, Slices] = {}
+    for axis, index in sorted({(one.axis, one.index) for one in outlines}):
+        low, high = np.delete([(part.start, part.stop) for part in box], axis, 0).T
+        own = [
+            (one.points - low + 0.5) * _CUTS_A_VOXEL - 0.5 for one in outlines if (one.axis, one.index) == (axis, index)
+        ]
+        inside, sides = np.pad(enclosed(own, _CUTS_A_VOXEL * (high - low)), 1), np.delete(spacing, axis) / _CUTS_A_VOXEL
+        depths = ndimage.distance_transform_edt(inside, sides) - ndimage.distance_transform_edt(~inside, sides)
+        centres = slice(1 + _CUTS_A_VOXEL // 2, -1, _CUTS_A_VOXEL)
+        found.setdefault(axis, {})[index - box[axis].start] = depths[centres, centres].astype(np.float32)
+    return found
+
+
+def _inside(scan: Volume, traced: dict[int, Slices], snap: bool) -> np.ndarray:
+    """Each plane's guess counts by how near its traced slices are."""
+    total, weight, away = np.zeros(scan.shape, np.float32), np.zeros((1, 1, 1)), np.full((1, 1, 1), np.inf)
+    for axis, slices in traced.items():
+        depths, distances, beyond = _between(slices, scan.shape[axis], scan.spacing[axis])
+        shape = [-1 if other == axis else 1 for other in range(3)]
+        trust = (np.exp(-np.minimum(beyond / scan.spacing[axis], 20)) / (distances + 1e-3) ** 2).reshape(shape)
+        total += np.moveaxis(depths, 0, axis) * trust.astype(np.float32)
+        weight, away = weight + trust, np.minimum(away, distances.reshape(shape))
+    depths = total / weight.astype(np.float32)
+    return snapped(scan, depths, np.broadcast_to(away.astype(np.float32), scan.shape)) if snap else depths > 0
+
+
+def _between(slices: Slices, count: int, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Depths on every slice (Raya and Udupa 1990), each one's distance in mm from a traced one, and from them all."""
+    places, stack, wanted = np.array(list(slices)), np.array(list(slices.values())), np.arange(count)
+    position = np.interp(wanted, places, np.arange(len(places)))
+    before, after = np.floor(position).astype(int), np.ceil(position).astype(int)
+    distances = spacing * np.abs(wanted[:, None] - places).min(1)
+    beyond = spacing * np.abs(wanted - wanted.clip(places[0], places[-1]))
+    # Far outside an outline, its distance says nothing of where a part that it lacks comes to an end.
+    floor = -_FLOOR * spacing * np.maximum(places[after] - places[before], 1)
+    floor, share, taper = (one.astype(np.float32)[:, None, None] for one in (floor, position % 1, _TAPER * beyond))
+    first, second = np.maximum(stack[before], floor), np.maximum(stack[after], floor)
+    depths = first + share * (second - first) - taper
+    return depths, distances, beyond

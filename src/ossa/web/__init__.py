@@ -1,0 +1,1 @@
+"""The browser tools: each is a page, and the actions that it may ask of Python."""

@@ -1,0 +1,131 @@
+"""Serve one tool on loopback, to its own page alone."""
+
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from ossa.errors import InputError
+from ossa.report.scene import ASSETS, plotly_script
+
+_PAGES = Path(__file__).with_name("assets")
+# Any port will do, since a tunnel may change it.
+_OWN_HOSTS = ("127.0.0.1", "localhost", "::1")
+_MOST_BYTES = 1 << 20
+_REFUSAL = "This server answers only its own page. Open the address that ossa printed."
+_HEADERS = {
+    # Plotly compiles its shaders' bindings, and styles its own elements.
+    "Content-Security-Policy": "default-src 'self'; script-src 'self' 'unsafe-eval'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data: blob:; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+Action = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`name` is that of the page. Each action takes a request's JSON as keywords, and gives JSON or bytes.
+
+    Actions run one at a time, but for the `instant` ones, which change nothing.
+    """
+
+    name: str
+    actions: Mapping[str, Action]
+    instant: Mapping[str, Action]
+
+
+class _Site:
+    def __init__(self, tool: Tool, token: str) -> None:
+        self._tool, self._token, self._turn = tool, token, threading.Lock()
+        self._files = {file.name: file for folder in (ASSETS, _PAGES) for file in folder.iterdir()}
+        self._files |= {"": _PAGES / f"{tool.name}.html", "plotly.js": plotly_script()}
+
+    async def answer(self, request: Request) -> Response:
+        response = await self._routed(request) if self._is_own(request) else PlainTextResponse(_REFUSAL, 403)
+        response.headers.update(_HEADERS)
+        return response
+
+    def _is_own(self, request: Request) -> bool:
+        host = request.headers.get("host", "")
+        name = host.rsplit(":", 1)[0] if not host.endswith("]") else host
+        return (
+            name.strip("[]") in _OWN_HOSTS
+            and request.headers.get("origin", f"http://{host}") == f"http://{host}"
+            and secrets.compare_digest(request.path_params["path"].partition("/")[0].encode(), self._token.encode())
+        )
+
+    async def _routed(self, request: Request) -> Response:
+        _, slash, name = request.path_params["path"].partition("/")
+        if request.method == "GET" and slash and name in self._files:
+            return FileResponse(self._files[name])
+        if request.method != "POST" or not (action := {**self._tool.actions, **self._tool.instant}.get(name)):
+            return PlainTextResponse("There is no such page. Open the whole address, with its last slash.", 404)
+        try:
+            if int(request.headers.get("content-length", _MOST_BYTES)) >= _MOST_BYTES:
+                raise ValueError("it is too long, or of no stated length")
+            arguments = signature(action).bind(**await request.json()).arguments
+        except (TypeError, ValueError) as error:
+            return PlainTextResponse(f"The request is malformed: {error}.", 400)
+        try:
+            result = await run_in_threadpool(self._run, name, action, arguments)
+        except InputError as error:
+            return PlainTextResponse(str(error), 400)
+        return (
+            Response(result, media_type="application/octet-stream")
+            if isinstance(result, bytes)
+            else JSONResponse(result)
+        )
+
+    def _run(self, name: str, action: Action, arguments: Mapping[str, Any]) -> Any:
+        if name in self._tool.instant:
+            return action(**arguments)
+        with self._turn:
+            return action(**arguments)
+
+
+@contextmanager
+def serving(tool: Tool, port: int = 0) -> Iterator[str]:
+    """The tool's address, while it is served in the background. Port 0 is any free one."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"port {port} cannot be used ({error}). Choose another with --port, or leave it out."
+        ) from error
+    token = secrets.token_urlsafe(24)
+    app = Starlette(routes=[Route("/{path:path}", _Site(tool, token).answer, methods=["GET", "POST"])])
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", proxy_headers=False))
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    with listener:
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def serve(tool: Tool, *, port: int, browser: bool, announce: Callable[[str], None]) -> None:
+    """Serve until Ctrl-C."""
+    with serving(tool, port) as address, suppress(KeyboardInterrupt):
+        announce(f"Open {address}\nPress Ctrl-C here when you have finished.")
+        if browser:
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        while not threading.Event().wait(1):  # Windows does not interrupt an endless wait
+            pass

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import ossa
+from ossa import InputError, Match, Radiograph
+from ossa.fitting.diagnosis import Agreement, doubts_of_views
+from ossa.fitting.placing import Placer
+from ossa.fitting.posing import dragged, first_pose
+from ossa.fitting.prior import Prior
+from ossa.fitting.result import working_pose
+from ossa.fitting.solver import State
+from ossa.geometry.transforms import apply
+
+from shapes import cameras_round, potato, random_pose, seeds
+
+BONE = potato()
+VIEWS = [Radiograph(np.zeros((440, 400)), camera) for camera in cameras_round(np.zeros(3))]
+
+
+@given(seeds)
+def test_three_points_in_two_views_give_any_pose(seed):
+    pose, points = random_pose(np.random.default_rng(seed), mm=20), BONE.vertices[BONE.vertices.argmax(0)]
+    matches = [
+        Match(point, n, view.camera.project(apply(pose, point))) for point in points for n, view in enumerate(VIEWS)
+    ]
+    assert apply(ossa.pose_from_matches(BONE, VIEWS, matches), BONE.vertices) == pytest.approx(
+        apply(pose, BONE.vertices), abs=0.3
+    )
+
+
+@pytest.mark.parametrize("flip", [1, -1])
+def test_the_bone_follows_the_pointer(flip):
+    camera = VIEWS[0].camera
+    camera = replace(
+        camera, projection=np.array([[flip, 0, 399 * (flip < 0)], [0, 1, 0], [0, 0, 1]]) @ camera.projection
+    )
+    pose = first_pose(BONE, VIEWS)
+    middle, beside, near = (BONE.centre + offset for offset in ([0, 0, 0], [20, 0, 0], [0, -20, 0]))
+
+    def shift(gesture, point, by):
+        start = camera.project(apply(pose, point))
+        return camera.project(apply(dragged(BONE, pose, camera, gesture, [start, start + by]), point)) - start
+
+    assert shift("move", middle, [7, -9]) == pytest.approx([7, -9])
+    assert shift("turn", beside, [0, 3]) == pytest.approx([0, 3], abs=0.2)
+    assert shift("tilt", near, [5, 0])[0] > 1
+
+
+def test_one_view_puts_the_bone_in_its_middle():
+    centre = apply(first_pose(BONE, VIEWS[:1]), BONE.centre)
+    assert VIEWS[0].camera.project(centre) == pytest.approx([199.5, 219.5])
+
+
+def test_edge_points_far_from_any_outline_are_doubted_and_those_off_the_image_refused(femur_model, views, true_pose):
+    placer = Placer(Prior.of(femur_model))
+    pose = working_pose(placer.prior, true_pose)
+    (view,) = placer.working_views([replace(views[0], edge_points=[(4, 4)])], pose[:3, 3])
+    agreement = Agreement.of(placer.evidence, view, State(pose[None], np.zeros(0)))
+    assert "misses 1 of the edge points in view 7" in " ".join(doubts_of_views([agreement], [7]))
+    with pytest.raises(InputError, match="within the image"):
+        replace(views[0], edge_points=[(4, 4000)])
