@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ossa.geometry.transforms import affine
-from ossa.pictures.scans import SUPPORTED, outlined_slices
+from ossa.pictures.scans import OUTLINE, outlined_slices
 from ossa.pictures.surfaces import Viewpoint, shaded
 
 from shapes import ball, ball_label
@@ -17,5 +17,5 @@ def test_an_outline_lies_on_the_edge_in_each_slice():
     label = ball_label(12)
     for picture in outlined_slices(label, ball(12).transformed(affine(shift=label.centre))):
         pixels = np.array(picture)
-        radii = np.linalg.norm(np.argwhere((pixels == SUPPORTED).all(-1)) - (len(pixels) - 1) / 2, axis=1)
-        assert radii == pytest.approx(np.sqrt(np.count_nonzero(pixels[..., 0] > 127) / np.pi), rel=0.03)
+        radii = np.linalg.norm(np.argwhere((pixels == OUTLINE).all(-1)) - (len(pixels) - 1) / 2, axis=1)
+        assert radii == pytest.approx(np.sqrt(np.count_nonzero(pixels[..., 1] > 127) / np.pi), rel=0.03)

@@ -99,3 +99,9 @@ def test_a_label_to_correct_may_lie_on_another_grid():
     assert misplaced(as_label_on(fine, fine), fine) == 0
     with pytest.raises(InputError, match="outside the scan"):
         as_label_on(ball_label(12, affine(shift=[500, 0, 0])), fine)
+
+
+def test_dark_marrow_between_traced_slices_stays_inside():
+    truth = ball_label(12)
+    scan = Volume(500.0 * (truth.voxels - ball_label(10).voxels), truth.index_to_world)
+    assert ossa.fill_contours(scan, sections(2, (9, 14, 25, 30))).voxels[ball_label(10).voxels > 0].all()

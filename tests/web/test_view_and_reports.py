@@ -5,6 +5,8 @@ import pytest
 from selenium.webdriver import Keys
 
 import ossa
+from ossa.pictures.scans import slice_strip
+from ossa.report.models import build_report
 from ossa.web.server import serving
 from ossa.web.viewing import Explorer
 
@@ -50,16 +52,13 @@ def test_sliders_and_subjects_set_the_shape_that_is_exported_and_names_stay_text
 def test_a_build_s_report_leads_with_the_verdict_shows_the_worst_first_and_saves_a_figure(
     page, build, phantoms, tmp_path
 ):
-    from ossa.pictures.scans import slice_strip
-    from ossa.report.models import build_report
-
     strip = slice_strip(phantoms[0].scan, phantoms[0].surface)
     subjects = [replace(one, slices=strip, agreement=0.9 - 0.1 * n) for n, one in enumerate(build.subjects)]
     subjects.append(ossa.Subject("astray", reasons=(f"It is like {NAME}.",), slices=strip, agreement=0.95))
     (tmp_path / "report.html").write_text(build_report(replace(build, subjects=subjects, reasons=(NAME,))), "utf-8")
     page.open((tmp_path / "report.html").as_uri(), "footer")
     assert page.text("h1 + .verdict") == f"Not trusted.\n{NAME}"
-    assert [one.text.split(":")[0] for one in page.all(".wide figcaption")] == [
+    assert [one.text.split(":")[0] for one in page.all(".wide:last-of-type figcaption")] == [
         "astray",
         "s5",
         "s4",

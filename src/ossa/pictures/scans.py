@@ -13,6 +13,7 @@ from ossa.geometry.volume import Volume
 Colour = tuple[int, int, int]
 SUPPORTED: Colour = (255, 196, 0)
 UNSUPPORTED: Colour = (0, 190, 255)
+OUTLINE: Colour = (255, 70, 40)
 # In pixels: for print, and for one subject among hundreds.
 _SIDE, _SMALL_SIDE = 1040, 300
 
@@ -24,16 +25,19 @@ def outlined_slices(scan: Volume, mesh: Mesh, side: int = _SIDE) -> list[Image.I
         0.65 * np.ptp(mesh.vertices, axis=0).max(),
     )
     offsets, pictures = np.linspace(-half, half, side), []
+    # The greys go to what lies near the surface, and not to air or padding.
+    depths = np.linspace(-0.06, 0.06, 9)[:, None, None] * mesh.size
+    nearby = scan.at(mesh.vertices[::5] + depths * mesh.vertex_normals[::5])
     x, y, z = np.eye(3)
     for right, down, normal in ((y, -z, x), (x, -z, y), (x, y, z)):
         middle = centre + normal * (np.median(mesh.vertices @ normal) - centre @ normal)
-        picture = _grey(scan.at(middle + offsets[:, None, None] * down + offsets[:, None] * right))
+        picture = _grey(scan.at(middle + offsets[:, None, None] * down + offsets[:, None] * right), nearby)
         to_picture = np.eye(4)
         to_picture[:3, :3] = np.array([right, down, normal]) * (side - 1) / (2 * half)
         to_picture[:3, 3] = np.array([side - 1, side - 1, 0]) / 2 - to_picture[:3, :3] @ middle
         draw = ImageDraw.Draw(picture)
         for segment in _section(apply(to_picture, mesh.vertices)[mesh.faces]):
-            draw.line(segment, SUPPORTED, max(side // 260, 1))
+            draw.line(segment, OUTLINE, 2 + side // 1000)
         pictures.append(picture)
     return pictures
 
@@ -76,8 +80,9 @@ def evened(pixels: np.ndarray) -> Image.Image:
     return _grey(np.tanh(detail / 2.5) + np.tanh(image) / 2).convert("L")
 
 
-def _grey(values: np.ndarray) -> Image.Image:
-    finite = values[np.isfinite(values)]
+def _grey(values: np.ndarray, typical: np.ndarray | None = None) -> Image.Image:
+    typical = values if typical is None else typical
+    finite = typical[np.isfinite(typical)]
     low, high = np.percentile(finite[:: 1 + len(finite) // 100_000], [1, 99.7]) if len(finite) else (0, 1)
     levels = np.clip((np.nan_to_num(values, nan=low) - low) / max(high - low, 1e-30), 0, 1)
     return Image.fromarray((255 * levels).astype(np.uint8)).convert("RGB")

@@ -92,7 +92,9 @@ def _quality_section(evaluation: Evaluation, figures: dict[str, str]) -> Section
         text = "The other measures need the subjects' meshes, which lie beside the model in the folder of its build."
     rows = [(str(n), *(f"{value:.2f}" for value in row)) for n, row in enumerate(zip(*curves.values(), strict=True))]
     pictures = {_CAPTIONS[name]: svg for name, svg in figures.items() if name != "errors"}
-    return Section("By number of modes", text, pictures, [("Modes", *(_HEADINGS[key] for key in curves)), *rows])
+    return Section(
+        "By number of modes", text, pictures, [("Modes", *(_HEADINGS[key] for key in curves)), *rows], wide=True
+    )
 
 
 def _subject_sections(evaluation: Evaluation, template: str | None) -> list[Section]:

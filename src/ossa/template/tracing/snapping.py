@@ -40,7 +40,10 @@ def snapped(scan: Volume, depths: np.ndarray, away: np.ndarray) -> np.ndarray:
             total[low] += link * belief[high]
             total[high] += link * belief[low]
         belief = (belief + np.tanh(total / 2)) / 2
-    return np.where(known, depths, belief) > 0
+    inside = np.where(known, depths, belief) > 0
+    # Marrow can be as dark as flesh. What was guessed inside may open up only from the outside.
+    pockets = ndimage.label(~inside)[0]
+    return ~np.isin(pockets, np.unique(pockets[(depths <= 0) & ~inside]))
 
 
 def _odds_of_intensity(image: np.ndarray, band: np.ndarray, inside: np.ndarray) -> np.ndarray:
