@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
@@ -15,7 +16,7 @@ import judge
 from femurs import OPTIONS, cases_folder, left_out_models
 from measuring import arguments, heading, row
 
-SETTING = "clinic-2x90-paper"
+SETTING = "clinic-2x90-exact"
 # In mm: how far off the start is; the deviation of a matched point, and of a click on an edge; a miss worth a click.
 DEGREES, SHIFT, MATCH_SD, EDGE_SD, WRONG = 30, 30, 3.0, 0.3, 1.5
 MOST_EDGE_CLICKS, CLICKS_APART = 4, 15
@@ -40,6 +41,10 @@ def with_edge_clicks(outline, true_mesh, rng):
     rim = RimTracer(prior)(prior.shape(np.zeros(0)), view.camera.source - prior.centre, 0.0)
     points = rim.points[rim.convex & (prior.from_cut[rim.corners[:, 0]] > 20)] + prior.centre
     pixels, pixel = view.camera.project(points), view.camera.pixel_size(prior.centre)
+    # People click on the silhouette, and not on the faint rims inside it.
+    beside = ndimage.minimum_filter(ossa.render(true_mesh, [view])[0].pixels, 5) < 1e-3
+    pixels = pixels[view.camera.sees(pixels)]
+    pixels = pixels[beside[tuple(np.rint(pixels).astype(int).T[::-1])]]
     misses, clicks = KDTree(outline.pixels).query(pixels)[0] * pixel, []
     while misses.max() > WRONG and len(clicks) < MOST_EDGE_CLICKS:
         clicks.append(pixels[misses.argmax()])
@@ -71,7 +76,7 @@ def main():
     heading(
         "Part", "From 30 degrees and 30 mm off", "Clicks", "Mean", "Worst", "Over 2 mm", "Of those, trusted", "Trusted"
     )
-    for part in (cases_folder(given) / name for name in given.parts):
+    for part in (cases_folder(given, [SETTING]) / name for name in given.parts):
         rng = np.random.default_rng(0)
         found = np.array([errors(model, part, name, rng) for name, model in left_out_models(part)])
         for step, (error, trusted, clicks) in zip(

@@ -65,3 +65,20 @@ def error_of(result, truth):
 
 def slope(function, place, direction, step):
     return (function(place + step * direction) - function(place - step * direction)) / (2 * step)
+
+
+def intensifier(pixels):
+    """Pincushion and S-shaped distortion of a 1,024-pixel image, which no polynomial gives exactly."""
+    offsets = (pixels - [520, 505]) @ [1, 1j]
+    radii = np.abs(offsets) / 512
+    moved = offsets * (1 + 0.035 * radii**2 + 0.008 * radii**4) * np.exp(0.02j * radii**1.5)
+    return np.stack([moved.real + 520, moved.imag + 505], -1)
+
+
+def c_arm_phantom(rng, side=9):
+    """A camera, two plates of beads, and where an intensifier shows them, found to 0.15 pixels."""
+    camera = cameras_round(np.zeros(3), [0], (1024, 1024), 3300)[0]
+    grid = np.indices((side, side)).reshape(2, -1).T / (side - 1) * 2 - 1
+    beads = np.r_[np.insert(85 * grid, 1, -70, axis=1), np.insert(92 * grid + 5, 1, 70, axis=1)]
+    beads = beads[np.linalg.norm(camera.project(beads) - 512, axis=1) < 490]
+    return camera, beads, intensifier(camera.project(beads)) + rng.normal(0, 0.15, (len(beads), 2))

@@ -1,4 +1,6 @@
 from .api.building import build_model, mesh_label, register, typical_scan
+from .api.calibrating import calibrate, make_views
+from .api.converting import convert
 from .api.demo import run_demo
 from .api.describing import describe
 from .api.evaluating import evaluate
@@ -10,6 +12,7 @@ from .cohort.building import Build
 from .cohort.evaluation import Evaluation
 from .cohort.subjects import Subject
 from .datasets.phantom import femur_phantom
+from .datasets.public import download
 from .errors import InputError
 from .fitting.posing import Match, pose_from_matches
 from .fitting.result import Fit
@@ -23,8 +26,8 @@ from .io.models import load_model, save_model
 from .io.points import read_landmarks, read_points
 from .io.subject_table import SubjectNotes
 from .io.tables import read_pose
-from .io.views import read_views
 from .io.volumes import read_volume, write_volume
+from .io.xrays.views import read_views
 from .model.learning import learn_model
 from .model.shape_model import ShapeModel
 from .registration.scans import Registration
@@ -33,6 +36,7 @@ from .template.tracing.filling import fill_contours
 from .template.tracing.live_wire import LiveWire
 from .version import __version__
 from .web.tools import place, trace, view
+from .xray.beads import calibrate_beads
 
 __all__ = [
     "Build",
@@ -53,9 +57,13 @@ __all__ = [
     "Volume",
     "__version__",
     "build_model",
+    "calibrate",
+    "calibrate_beads",
     "cameras_round",
     "compare",
+    "convert",
     "describe",
+    "download",
     "evaluate",
     "femur_phantom",
     "fill_contours",
@@ -64,6 +72,7 @@ __all__ = [
     "fit_xrays",
     "learn_model",
     "load_model",
+    "make_views",
     "mesh_label",
     "orbit",
     "place",

@@ -11,6 +11,8 @@ import trimesh
 import ossa
 from ossa.cli.main import main
 
+from shapes import c_arm_phantom
+
 
 def run(line):
     with pytest.raises(SystemExit) as ending:
@@ -90,6 +92,17 @@ def test_rendered_c_arm_views_of_a_shell_are_fitted_by_simplex(demo):
 def test_an_orbit_is_written_as_line_integrals(demo):
     assert run("render synthetic/left_out.nii.gz --orbit 3 --size 64 --tiff -o orbit") == 0
     assert [view.pixels.dtype for view in ossa.read_views("orbit/views.json")] == [np.float32] * 3
+
+
+def test_views_calibrate_and_convert(demo, rng, capsys):
+    c_arm = "--source-to-detector 1000 --source-to-centre 700 --pixel 0.6"
+    assert run(f"views xrays/front.png xrays/side.png --angles ap,90:5 {c_arm} -o nominal.json") == 0
+    assert "source at 0, -700, 0 mm, nominal" in capsys.readouterr().out
+    np.savetxt("beads.csv", np.hstack(c_arm_phantom(rng)[1:]), delimiter=",", header="x,y,z,column,row")
+    assert run("calibrate beads.csv --size 1024 -o beads.json") == 0
+    assert re.search(r"residual 0\.[12]\d pixels RMS, distortion", capsys.readouterr().out)
+    assert run("convert model/model.h5 -o model.h5.json") == 0
+    assert ossa.load_model("model.h5.json").mode_count == 11
 
 
 def test_a_doubtful_result_is_written_and_exits_with_3(demo, rng):

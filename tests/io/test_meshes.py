@@ -7,7 +7,7 @@ from ossa.geometry.polydata import to_polydata
 
 from shapes import potato
 
-SUFFIXES = [".ply", ".stl", ".obj", ".vtk"]
+SUFFIXES = [".ply", ".stl", ".obj", ".vtk", ".vtp"]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -20,7 +20,7 @@ def test_a_mesh_survives_a_round_trip_and_a_ras_mark_is_honoured(suffix, tmp_pat
     assert ossa.read_mesh(file).centre == pytest.approx(mesh.centre * [-1, -1, 1], abs=1e-5)
 
 
-@pytest.mark.parametrize("suffix", [".ply", ".stl", ".vtk"])
+@pytest.mark.parametrize("suffix", [".ply", ".stl", ".vtk", ".vtp"])
 @pytest.mark.parametrize("share", [0, 0.2, 0.8])
 def test_a_cut_off_mesh_gives_one_message(suffix, share, tmp_path, capfd):
     ossa.write_mesh(potato(), file := tmp_path / f"a{suffix}")

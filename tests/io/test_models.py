@@ -53,3 +53,24 @@ def test_a_stored_appearance_still_segments_a_scan():
     fit = ossa.fit_scan(Path(__file__).parent / "stored/model-1-appearance.h5", phantom.scan)
     assert fit.trusted
     assert error_of(fit.mesh, phantom.surface) < 1
+
+
+def test_a_model_survives_json_under_either_name(tmp_path):
+    for name in ("model-1.h5", "model-1-appearance.h5", "model-1-spheres.h5"):
+        model = ossa.load_model(Path(__file__).parent / "stored" / name)
+        ossa.save_model(model, tmp_path / "a.h5.json")
+        back = ossa.load_model((tmp_path / "a.h5.json").replace(tmp_path / "a.h5"))
+        assert np.array_equal(back.sample(1).vertices, model.sample(1).vertices)
+        assert (back.alignment, back.kind, list(back.landmarks)) == (model.alignment, model.kind, list(model.landmarks))
+        if model.appearance:
+            assert np.array_equal(back.appearance.image.voxels, model.appearance.image.voxels, equal_nan=True)
+
+
+def test_a_model_from_elsewhere_may_lie_in_a_catalogued_group_and_be_fitted(file, patient, true_pose):
+    with h5py.File(file, "r+") as store:
+        del store["ossa"]
+        store.create_group("femur")
+        for name in ("model", "representer", "version"):
+            store.move(name, f"femur/{name}")
+        store["catalog/femur/modelPath"] = [np.bytes_("/femur")]
+    assert error_of(ossa.fit_points(file, patient.surface.vertices[::300], start=true_pose).mesh, patient.surface) < 0.7

@@ -11,7 +11,9 @@ def fill(folder, command="fit", **files):
 
 
 def contents(folder):
-    return {file.name: file.read_text() for file in folder.iterdir() if file.name != ".ossa-files.json"}
+    return {
+        file.name: file.read_text() for file in folder.iterdir() if file.name not in (".ossa-files.json", ".ossa-lock")
+    }
 
 
 def test_a_second_run_replaces_the_first_and_leaves_the_user_s_files(tmp_path):

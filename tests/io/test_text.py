@@ -8,8 +8,8 @@ from PIL import Image
 
 import ossa
 from ossa import InputError
-from ossa.io.images import read_image
 from ossa.io.tables import write_table
+from ossa.io.xrays.images import read_image
 
 from shapes import cameras_round
 

@@ -115,3 +115,13 @@ def test_a_layered_slicer_segmentation_is_read_by_name(tmp_path):
     assert np.array_equal(ossa.read_label(file, "head").voxels, ball_label(6).voxels)
     with pytest.raises(InputError, match="femur, head"):
         ossa.read_label(file)
+
+
+def test_nrrd_is_written_with_its_shear_and_replaces_only_our_own(tmp_path):
+    sheared = TO_WORLD @ affine(np.array([[-1, 0, 0.2], [0, 1, 0], [0, 0, 1]]))
+    for _ in range(2):
+        ossa.write_volume(Volume(VOXELS, sheared), tmp_path / "a.nrrd")
+    assert_in_place(ossa.read_volume(tmp_path / "a.nrrd"), sheared)
+    sitk.WriteImage(itk_image(), tmp_path / "b.nrrd")
+    with pytest.raises(InputError, match="did not write"):
+        ossa.convert(tmp_path / "a.nrrd", tmp_path / "b.nrrd")

@@ -2,20 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ossa.cohort.already_matched import as_matched
 from ossa.cohort.building import Build, modelled
+from ossa.cohort.finished import Finished
+from ossa.cohort.founders import founders_of, remember
 from ossa.cohort.from_scans import carry_to_scans
 from ossa.cohort.from_surfaces import bone_surface, match_to_surfaces
 from ossa.cohort.members import members_of
 from ossa.cohort.sphere_atlas import as_sphere_atlas
 from ossa.cohort.typical import most_typical
 from ossa.cohort.typical_scan import most_typical_scan
-from ossa.cohort.workers import hired
+from ossa.cohort.workers import Workers, hired
 from ossa.compiled import serial_blas
 from ossa.errors import InputError, blaming, check_choice
 from ossa.geometry.cleaning import cleaned
@@ -24,6 +28,7 @@ from ossa.geometry.polydata import clipped
 from ossa.geometry.transforms import unit
 from ossa.io.files import FilePath
 from ossa.io.labels import Segment, label_values
+from ossa.io.particles import particle_files, particle_meshes
 from ossa.io.points import read_landmarks
 from ossa.io.sources import Source, as_scan, as_surface, describe_source, is_mesh, named_subjects
 from ossa.io.subject_table import SubjectNotes, read_subject_table
@@ -96,20 +101,30 @@ def build_model(
     remove_scale: bool = False,
     appearance: bool = True,
     method: Method = "auto",
+    rematch: bool = False,
     jobs: int | None = None,
+    executor: Executor | None = None,
+    scheduler: str | None = None,
+    work: FilePath | None = None,
     progress: Progress = silent,
 ) -> Build:
-    """Learn a model from scans, with a `template` scan and its `label`, or from meshes or label images.
+    """Learn a model from scans, with a `template` scan and its `label`; or from meshes, label images or particles.
 
     `inputs` are files, folders of them, or objects. They alone are the subjects: list the template among
-    them to have it in the model. Without a template, the most typical surface serves. `landmarks` are
-    named points on or in the template, which every mesh of the model then carries. `subjects` is what
-    you know of each. Without `appearance` the model holds no image content, and cannot segment a scan.
-    The `kind` "spheres" is Tang and Ellis's atlas, with that many `spheres`, or as many as see the surface.
+    them to have it in the model. Without a template, the most typical surface serves. Meshes whose vertices already
+    match are used as they are, unless `rematch` or `vertices` is given. `landmarks` are named points on or in the
+    template, which every mesh of the model then carries. `subjects` is what you know of each. Without `appearance`
+    the model holds no image content, and cannot segment a scan. The `kind` "spheres" is Tang and Ellis's atlas, with
+    that many `spheres`, or as many as see the surface.
+
+    The subjects are shared among `jobs` local processes, an `executor`, or the workers of a Dask `scheduler`. In a
+    `work` folder each finished one is kept, so that another run does only what is new.
     """
     check_choice("method", method, Method)
     _check_kind(kind, spheres, remove_scale)
-    sources = named_subjects(inputs, leave_out=label)
+    listed = [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else list(inputs)
+    particles = _from_particles(listed, template, segment) if label is None else None
+    sources, template = particles or (named_subjects(listed, leave_out=label), template)
     if len(sources) < 2:
         raise InputError(f"a model needs at least two subjects, but there is {len(sources)}. Give more.")
     if label is not None and template is None:
@@ -118,21 +133,29 @@ def build_model(
         raise InputError("landmarks need their template. Name the one that they were placed on with --template.")
     marks = landmarks if isinstance(landmarks, Mapping) else read_landmarks(landmarks) if landmarks else {}
     table = read_subject_table(subjects) if isinstance(subjects, str | os.PathLike) else subjects or {}
+    finished = Finished(None if work is None else Path(work))
+    founders = founders_of(sources, finished)
     if label is None:
         _refuse_scans(sources, template, progress)
-        template = sources[most_typical(sources, segment, progress)] if template is None else template
-    assert template is not None
-    members = members_of(sources, table, Path(template) if isinstance(template, str) else template)
-    mesh = remeshed(bone_surface(template if label is None else label, segment), vertices)
+    if template is None:
+        template = sources[most_typical({name: sources[name] for name in founders}, segment, progress)]
+    members = members_of(sources, table, Path(template) if isinstance(template, str) else template, founders)
+    members = [member.for_workers() for member in members] if executor or scheduler else members
+    given = None if rematch or vertices or label is not None else as_matched(members, template, surely=bool(particles))
+    mesh = given[0] if given else remeshed(bone_surface(template if label is None else label, segment), vertices)
     ties, mean = {mark: tied_to(mesh, point, mark) for mark, point in marks.items()}, None
-    with hired(jobs, len(members), progress) as workers:
-        if label is None:
-            found = match_to_surfaces(members, mesh, segment, workers)
+    prepared = None if label is None else _scan_template(template, mesh, method)
+    with hired(jobs, executor, scheduler, len(members)) as pool:
+        workers = Workers(pool, finished, progress)
+        remember(founders, finished)
+        if prepared:
+            found, mean = carry_to_scans(members, prepared, segment, workers)
         else:
-            found, mean = carry_to_scans(members, _scan_template(template, mesh, method), segment, workers)
+            found = given[1] if given else match_to_surfaces(members, mesh, segment, workers)
         build = modelled(members, found, mesh, remove_scale=remove_scale)
         if kind == "spheres":
             build = as_sphere_atlas(build, members, spheres, workers)
+    finished.drop_unused()
     # Matching from the cohort's mean moves the vertices over the template too.
     if own := next((one.mesh for one in build.subjects if one.name == build.template), None):
         ties = {mark: tied_to(own, point, mark) for mark, point in marks.items()}
@@ -144,6 +167,21 @@ def typical_scan(inputs: Iterable[Source] | FilePath, *, progress: Progress = si
     """The scan that is most like the others, and so the one to segment."""
     sources = named_subjects(inputs)
     return sources[most_typical_scan(sources, progress)]
+
+
+def _from_particles(
+    inputs: Sequence[Source], template: Source | None, segment: Segment
+) -> tuple[Mapping[str, Source], Source] | None:
+    """Any particles as meshes by name, with the triangles of the template or their project; and that one's mesh."""
+    files, meshes = particle_files(inputs)
+    if not files:
+        return None
+    surface = template or next(iter(meshes), None)
+    if surface is None:
+        raise InputError("particles have no triangles. Give one subject's mesh with --template.")
+    with blaming(describe_source(surface)):
+        warped, own = particle_meshes(files, cleaned(as_surface(surface, segment)))
+    return warped, warped[own]
 
 
 def _scan_template(source: Source, mesh: Mesh, method: Method) -> ScanTemplate:

@@ -1,23 +1,29 @@
 """What ossa makes of a file."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ossa.errors import InputError
+from ossa.geometry.camera import Camera
 from ossa.geometry.cleaning import welded
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.topology import Topology, groups
+from ossa.io.dicom import is_dicom, read_header
 from ossa.io.files import IMAGE_SUFFIXES, MESH_SUFFIXES, FilePath, reading, suffix_of
-from ossa.io.images import read_image
 from ossa.io.labels import label_values, segment_names
 from ossa.io.meshes import read_mesh
-from ossa.io.models import load_model
+from ossa.io.models import is_model, load_model
+from ossa.io.particles import read_project
 from ossa.io.points import is_markups, read_points
-from ossa.io.tables import read_pose
-from ossa.io.views import read_cameras
+from ossa.io.tables import read_pose, read_text
 from ossa.io.volumes import read_volume
+from ossa.io.xrays.calibrations import is_calibration, read_calibration
+from ossa.io.xrays.dicom_xrays import dicom_geometry
+from ossa.io.xrays.images import ImageFile
+from ossa.io.xrays.views import read_cameras
 
 Facts = dict[str, Any]
 
@@ -26,16 +32,28 @@ def describe(path: FilePath) -> Facts:
     """A file's kind and main facts, as plain values. Positions are in LPS mm."""
     with reading(path, "anything that ossa knows") as file:
         suffix = "" if file.is_dir() else suffix_of(file)
-        if suffix in (".h5", ".hdf5"):
+        if is_model(file):
             return _model(file)
         if suffix in MESH_SUFFIXES:
             return {"kind": "mesh", **_mesh(read_mesh(file))}
-        if suffix in IMAGE_SUFFIXES:
-            pixels = read_image(file)
-            return {"kind": "image", "columns, rows": list(pixels.shape[::-1]), **_values(pixels)}
+        if suffix in IMAGE_SUFFIXES or (is_dicom(file) and "PerFrameFunctionalGroupsSequence" not in read_header(file)):
+            return _image(file)
+        if suffix == ".swproj":
+            particles, meshes = read_project(file)
+            return {"kind": "ShapeWorks project", "subjects": list(particles), "meshes found": len(meshes)}
+        if suffix == ".mat":
+            raise InputError(
+                "ossa reads no MATLAB file. For the VSD's bones, `ossa data vsd` unpacks them into meshes."
+            )
+        if file.name.lower().endswith(".trace.json"):
+            return {"kind": "trace", "contours": len(json.loads(read_text(file))["contours"])}
         if suffix == ".json" and not is_markups(file):
-            return _views(file)
-        if suffix in (".csv", ".tsv", ".txt", ".xyz", ".fcsv", ".json"):
+            return {"kind": "views", "views": {name: _camera(camera) for name, camera in read_cameras(file).items()}}
+        if suffix in (".jts", ".jtak"):
+            return _pose(file)
+        if suffix == ".xml" or (suffix in (".csv", ".txt") and is_calibration(file)):
+            return _calibration(file)
+        if suffix in (".csv", ".tsv", ".txt", ".xyz", ".fcsv", ".json", ".particles"):
             return _table(file)
         if names := segment_names(file):
             return {"kind": "segmentation", "segments": names}
@@ -84,12 +102,32 @@ def _volume(file: Path) -> Facts:
     }
 
 
-def _views(file: Path) -> Facts:
-    views = {
-        name: {"columns, rows": list(camera.size), "source (LPS mm)": _plain(camera.source)}
-        for name, camera in read_cameras(file).items()
-    }
-    return {"kind": "views", "views": views}
+def _image(file: Path) -> Facts:
+    image = ImageFile.at(file)
+    facts = {"kind": "image", "columns, rows": list(image.size), "frames": image.frames, **_values(image.pixels(0))}
+    if is_dicom(file):
+        facts["modality"] = str(read_header(file).get("Modality", ""))
+        try:
+            facts["nominal geometry"] = _camera(dicom_geometry(file, 0, {}).camera(image.size))
+        except InputError as error:
+            facts["nominal geometry"] = f"none: {error}"
+    return facts
+
+
+def _calibration(file: Path) -> Facts:
+    cameras = [
+        {"form": one.form, **_camera(one.camera(one.size or (2, 2))), "columns, rows": one.size and _plain(one.size)}
+        for one in read_calibration(file, detector=np.eye(3))
+    ]
+    return {"kind": "calibration", "cameras": cameras}
+
+
+def _camera(camera: Camera) -> Facts:
+    return {"columns, rows": list(camera.size), "source (LPS mm)": _plain(camera.source)}
+
+
+def _pose(file: Path) -> Facts:
+    return {"kind": "pose", "model to world": _plain(read_pose(file))}
 
 
 def _table(file: Path) -> Facts:
@@ -98,7 +136,7 @@ def _table(file: Path) -> Facts:
     except InputError as error:
         if "4 columns" not in str(error):
             raise
-        return {"kind": "pose", "model to world": _plain(read_pose(file))}
+        return _pose(file)
     return {
         "kind": "points",
         "points": len(points),

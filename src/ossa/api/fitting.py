@@ -26,7 +26,7 @@ from ossa.io.models import load_model
 from ossa.io.points import read_points
 from ossa.io.sources import Source, as_scan, describe_source, is_mesh
 from ossa.io.tables import read_pose
-from ossa.io.views import read_views
+from ossa.io.xrays.views import read_views
 from ossa.model.shape_model import ShapeModel
 from ossa.progress import Progress, silent
 from ossa.registration.finding.hint import Hint, checked_point

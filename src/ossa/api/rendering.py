@@ -10,7 +10,7 @@ from ossa.geometry.mesh import Mesh
 from ossa.geometry.volume import Volume
 from ossa.io.files import FilePath
 from ossa.io.sources import Source, as_scan, as_surface, describe_source, is_mesh
-from ossa.io.views import read_cameras
+from ossa.io.xrays.views import read_cameras
 from ossa.xray.rendering import radiographs
 
 USUAL_VIEWS = ("ap", "lateral")

@@ -21,8 +21,8 @@ from ossa.io.meshes import write_mesh
 from ossa.io.models import save_model
 from ossa.io.output_folder import OutputFolder
 from ossa.io.tables import write_pose, write_table
-from ossa.io.views import write_views
 from ossa.io.volumes import write_volume
+from ossa.io.xrays.views import write_views
 from ossa.registration.scans import Registration
 from ossa.report import reports
 from ossa.report.models import build_report, charts, evaluation_report, modes_figure

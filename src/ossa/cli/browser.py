@@ -15,7 +15,7 @@ Browser = Annotated[bool, Option(help="Open the page in a browser.")]
 
 def trace(
     scan: Annotated[Path, Argument(help="The scan to segment.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="LABEL", help="The label to write, as .nii.gz.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="LABEL", help="The label to write, as .nii.gz or .nrrd.")],
     label: Annotated[Path | None, Option(help="A label or mesh to correct. It is not changed.")] = None,
     segment: Segment = None,
     port: Port = 0,

@@ -13,7 +13,7 @@ from ossa.cli.options import Folder, Method, Point, Report, Segment, Vertices, n
 
 
 def build(
-    inputs: Annotated[list[Path], Argument(help="Scans, labels or meshes, or folders of them.")],
+    inputs: Annotated[list[Path], Argument(help="Scans, labels, meshes or particles, or folders of them.")],
     output: Folder,
     template: Annotated[Path | None, Option(help="The scan that is labelled; or the surface to match to.")] = None,
     label: Annotated[Path | None, Option(help="The template scan's label, or its surface as a mesh.")] = None,
@@ -31,6 +31,11 @@ def build(
     remove_scale: Annotated[bool, Option("--remove-scale/--keep-scale", help="Model shape without size.")] = False,
     appearance: Annotated[bool, Option(help="Keep the scans' mean image in the model, for fit --scan.")] = True,
     method: Method = "auto",
+    rematch: Annotated[
+        bool, Option("--rematch", help="Match meshes afresh, even if their vertices already match.")
+    ] = False,
+    resume: Annotated[bool, Option(help="Keep each finished subject in DIR, and use those that are there.")] = True,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to run on its workers.")] = None,
     jobs: Annotated[int | None, Option(help="Worker processes. By default, as many as pay.")] = None,
     report: Report = True,
 ) -> None:
@@ -40,10 +45,18 @@ def build(
 
     output_folder(output, "build", report=report)
     options: dict[str, Any] = {"segment": segment, "vertices": vertices, "remove_scale": remove_scale}
-    options |= {"kind": kind, "spheres": spheres, "appearance": appearance, "method": method, "jobs": jobs}
+    options |= {
+        "kind": kind,
+        "spheres": spheres,
+        "appearance": appearance,
+        "method": method,
+        "jobs": jobs,
+        "rematch": rematch,
+    }
+    where: dict[str, Any] = {"scheduler": scheduler, "work": output / ".ossa-work" if resume else None}
     files: dict[str, Any] = {"template": template, "label": label, "subjects": subjects, "landmarks": landmarks}
     with showing_progress() as progress:
-        compute = partial(ossa.build_model, inputs, progress=progress, **files, **options)
+        compute = partial(ossa.build_model, inputs, progress=progress, **files, **options, **where)
         result, seconds = timed(compute, needs=REMESHING)
     run = Run({"inputs": inputs, **files}, options, seconds)
     ossa.save_build(result, output, report=report, run=run)
@@ -110,7 +123,7 @@ def register(
 
 def mesh(
     label: Annotated[Path, Argument(help="A label image, or a mesh to even out.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="MESH", help="A .ply, .stl, .obj or .vtk file.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MESH", help="A .ply, .stl, .obj, .vtk or .vtp file.")],
     segment: Segment = None,
     vertices: Vertices = None,
     cut: Annotated[

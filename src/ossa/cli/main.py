@@ -8,6 +8,7 @@ import typer
 from ossa.cli.browser import place, trace, view
 from ossa.cli.building import build, evaluate, mesh, register
 from ossa.cli.console import BAD_INPUT, say
+from ossa.cli.files import calibrate, convert, data, views
 from ossa.cli.fitting import demo, fit
 from ossa.cli.rendering import render
 from ossa.cli.shapes import compare, info, sample
@@ -15,7 +16,25 @@ from ossa.errors import InputError
 from ossa.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo, trace, build, fit, place, view, register, evaluate, mesh, render, sample, compare, info):
+for command in (
+    demo,
+    trace,
+    build,
+    fit,
+    place,
+    view,
+    register,
+    evaluate,
+    mesh,
+    render,
+    sample,
+    compare,
+    views,
+    calibrate,
+    convert,
+    data,
+    info,
+):
     app.command()(command)
 
 

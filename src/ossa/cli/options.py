@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -24,6 +24,7 @@ Point = Annotated[
 ]
 Start = Annotated[Path | None, Option(metavar="POSE.txt", help="A rough 4x4 pose, model to world.")]
 Mirror = Annotated[bool, Option("--mirror", help="The bone is of the other side than the model.")]
+Size = Annotated[str | None, Option(metavar="COLUMNS,ROWS", help="The size of an image that is not there yet.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -34,3 +35,9 @@ def numbers(text: str | None, option: str) -> list[float] | None:
         return [float(word) for word in text.replace(",", " ").split()]
     except ValueError:
         raise InputError(f"{option} takes numbers parted by commas, as in 1.5,0,-2, not {text!r}.") from None
+
+
+def image_size(text: str | None) -> Any:
+    """Columns and rows, from one number or two."""
+    sides = numbers(text, "--size")
+    return sides and tuple(sides * 2 if len(sides) == 1 else sides)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import ossa
 from ossa.cli.console import say
-from ossa.cli.options import Folder, Report, numbers
+from ossa.cli.options import Folder, Report, image_size
 from ossa.errors import InputError, blaming
 
 
@@ -36,10 +36,9 @@ def render(
     from ossa.api.rendering import USUAL_VIEWS, scan_or_mesh
     from ossa.api.saving import Run, output_folder
     from ossa.api.timing import timed
-    from ossa.io.views import read_cameras
+    from ossa.io.xrays.views import read_cameras
 
-    sides = numbers(size, "--size")
-    geometry: dict[str, Any] = {"size": sides and tuple(sides * 2 if len(sides) == 1 else sides), "pixel": pixel}
+    geometry: dict[str, Any] = {"size": image_size(size), "pixel": pixel}
     geometry |= {"source_to_detector": source_to_detector, "source_to_centre": source_to_centre}
     geometry = {name: value for name, value in geometry.items() if value is not None}
     if sum(one is not None for one in (views, angles, orbit)) > 1 or (views and geometry):

@@ -31,7 +31,7 @@ _MEAN_PASSES, _FEWEST_FOR_A_MEAN = 2, 6
 
 
 @dataclass(frozen=True, eq=False)
-class _Carried:
+class Carried:
     subject: Subject
     look: Look | None = None
     is_hopeless: bool = True
@@ -42,19 +42,20 @@ def carry_to_scans(
 ) -> tuple[list[Subject], Appearance | None]:
     """Heitz's steps 3 and 4, and the cohort's mean appearance. The template's own scan keeps its label's surface."""
     own, scanned = template.mesh, [member for member in members if member.notes.label is None]
-    found = _registered(template, scanned, {}, workers, "Registering")
+    first = _registered(template, scanned, {}, workers, "Registering")
+    found = _judged({member: one for member, one in first.items() if member.is_founder})
+    later = {member: one for member, one in _judged(first).items() if not member.is_founder}
+    labelled = template
     for number in range(1, 1 + _MEAN_PASSES * (template.method == "auto")):
         if len(looks := _looks(found)) < _FEWEST_FOR_A_MEAN:
             break
         template = ScanTemplate.of(mean_appearance(template, looks))
-        # The doubted are searched for afresh, once, with the best template that there will be.
-        again = [
-            member
-            for member, one in found.items()
-            if one.subject.trusted or (number == _MEAN_PASSES and not one.is_hopeless)
-        ]
-        found = _registered(template, again, found, workers, f"Registering to the mean, pass {number}")
+        again = _worth_another_try(found, is_last=number == _MEAN_PASSES)
+        found = _judged(_registered(template, again, found, workers, f"Registering to the mean, pass {number}"))
     appearance = mean_appearance(template, looks) if (looks := _looks(found)) else None
+    if later:
+        again = [] if template is labelled else _worth_another_try(later, is_last=True)
+        found = _judged(found | _registered(template, again, later, workers, "Registering the rest to the mean"))
     subjects = {member: one.subject for member, one in found.items()}
     for member in (one for one in scanned if one.is_template):
         subjects[member] = Subject(member.name, own, agreement=1.0, slices=subjects[member].slices)
@@ -62,47 +63,56 @@ def carry_to_scans(
     if corrected or not plain:
         surface = SurfaceTemplate.of(untangled(template.mesh, Topology(template.mesh)))
     if not plain:
-        results = workers.run(partial(respread, surface), list(subjects.values()), "Matching the surfaces")
+        results = workers.run(
+            partial(respread, surface), list(subjects.values()), "Matching the surfaces", Subject.failed
+        )
         subjects = dict(zip(subjects, results, strict=True))
     if corrected:
-        results = workers.run(partial(matched, surface, segment), [(one, None) for one in corrected], "Matching labels")
+        results = matched(surface, corrected, {}, segment, workers, "Matching labels")
         subjects |= zip(corrected, results, strict=True)
     return [subjects[member] for member in members], appearance
 
 
+def _worth_another_try(found: dict[Member, Carried], *, is_last: bool) -> list[Member]:
+    """The doubted are searched for afresh, once, with the best template that there will be."""
+    return [member for member, one in found.items() if one.subject.trusted or (is_last and not one.is_hopeless)]
+
+
 def _registered(
-    template: ScanTemplate, members: Sequence[Member], before: dict[Member, _Carried], workers: Workers, task: str
-) -> dict[Member, _Carried]:
+    template: ScanTemplate, members: Sequence[Member], before: dict[Member, Carried], workers: Workers, task: str
+) -> dict[Member, Carried]:
     """The results `before`, with those of the `members` renewed."""
     tasks = [(member, _hint(member, template.mesh, before.get(member))) for member in members]
-    return _judged(before | dict(zip(members, workers.run(partial(_carried, template), tasks, task), strict=True)))
+    results = workers.run(partial(_carried, template), tasks, task, _failed)
+    return before | dict(zip(members, results, strict=True))
 
 
-def _carried(template: ScanTemplate, task: tuple[Member, Hint]) -> _Carried:
+def _failed(task: tuple[Member, Hint], error: InputError) -> Carried:
+    return Carried(Subject.unreadable(task[0].name, error))
+
+
+def _carried(template: ScanTemplate, task: tuple[Member, Hint]) -> Carried:
     member, hint = task
-    try:
-        with blaming(describe_source(member.source)):
-            result = register_scan(template, as_scan(member.source), hint)
-    except InputError as error:
-        return _Carried(Subject.unreadable(member.name, error))
+    with blaming(describe_source(member.source)):
+        result = register_scan(template, as_scan(member.source), hint)
     subject = Subject(member.name, bare(result.mesh), result.mirrored, result.agreement, reasons=result.reasons)
     subject = replace(subject, distortion=result.signs.distortion, slices=slice_strip(result.target, result.mesh))
-    return _Carried(subject, Look.of(template, result), result.signs.is_cut)
+    return Carried(subject, Look.of(template, result), result.signs.is_cut)
 
 
-def _judged(found: dict[Member, _Carried]) -> dict[Member, _Carried]:
+def _judged(found: dict[Member, Carried]) -> dict[Member, Carried]:
     """Only scans of the template's contrast can be compared, and the template's own agrees too well."""
     alike = [member for member, one in found.items() if one.look and not member.is_template]
     subjects = with_unlike_doubted([found[member].subject for member in alike])
     return found | {member: replace(found[member], subject=one) for member, one in zip(alike, subjects, strict=True)}
 
 
-def _looks(found: dict[Member, _Carried]) -> list[Look]:
+def _looks(found: dict[Member, Carried]) -> list[Look]:
     wanted = (one for member, one in found.items() if one.subject.trusted and member.notes.include is not False)
     return [one.look for one in wanted if one.look]
 
 
-def _hint(member: Member, mesh: Mesh, before: _Carried | None) -> Hint:
+def _hint(member: Member, mesh: Mesh, before: Carried | None) -> Hint:
     if before and before.subject.trusted and before.subject.mesh:
         start = best_affine(mesh.vertices, before.subject.mesh.vertices)
         return Hint(mirrored=False if member.is_template else member.hint.mirrored, start=start)

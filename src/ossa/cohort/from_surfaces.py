@@ -1,6 +1,6 @@
 """Match a template to a cohort's meshes or labels, and then their mean to each again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -35,27 +35,38 @@ def bone_surface(source: Source, segment: Segment) -> Mesh:
 
 
 def match_to_surfaces(members: Sequence[Member], mesh: Mesh, segment: Segment, workers: Workers) -> list[Subject]:
-    starts: list[np.ndarray | None] = [None] * len(members)
-    if len(members) >= _FEWEST_FOR_A_MEAN:
-        job = partial(matched, SurfaceTemplate.of(mesh), segment, draft=True)
-        drafts = with_distorted_doubted(workers.run(job, list(zip(members, starts, strict=True)), "Finding the mean"))
+    founders, starts = [member for member in members if member.is_founder], {}
+    if len(founders) >= _FEWEST_FOR_A_MEAN:
+        drafts = matched(SurfaceTemplate.of(mesh), founders, {}, segment, workers, "Finding the mean", draft=True)
+        drafts = with_distorted_doubted(drafts)
         if len(meshes := [one.mesh for one in drafts if one.trusted and one.mesh]) >= _FEWEST_FOR_A_MEAN:
             mesh = untangled(mean_shape(meshes, mesh), Topology(mesh))
-        starts = [_pose_of(mesh, draft) for draft in drafts]
-    job = partial(matched, SurfaceTemplate.of(mesh), segment)
-    return with_distorted_doubted(workers.run(job, list(zip(members, starts, strict=True)), "Matching"))
+        starts = {member: _pose_of(mesh, draft) for member, draft in zip(founders, drafts, strict=True)}
+    return with_distorted_doubted(matched(SurfaceTemplate.of(mesh), members, starts, segment, workers, "Matching"))
 
 
 def matched(
-    template: SurfaceTemplate, segment: Segment, task: tuple[Member, np.ndarray | None], *, draft: bool = False
+    template: SurfaceTemplate,
+    members: Sequence[Member],
+    starts: Mapping[Member, np.ndarray | None],
+    segment: Segment,
+    workers: Workers,
+    task: str,
+    *,
+    draft: bool = False,
+) -> list[Subject]:
+    """Each member, from its pose in `starts` if that is known. A corrected label stands in for its input."""
+    job, items = partial(_matched, template, segment, draft), [(one, starts.get(one)) for one in members]
+    return workers.run(job, items, task, lambda item, error: Subject.unreadable(item[0].name, error))
+
+
+def _matched(
+    template: SurfaceTemplate, segment: Segment, draft: bool, item: tuple[Member, np.ndarray | None]
 ) -> Subject:
-    """One member's job, with a pose to start from if one is known. A corrected label stands in for its input."""
-    member, start = task
-    try:
-        surface = _surface_of(member, segment)
-        match = match_surface(template, surface, mirrored=member.hint.mirrored, start=start, draft=draft)
-    except InputError as error:
-        return Subject.unreadable(member.name, error)
+    member, start = item
+    match = match_surface(
+        template, _surface_of(member, segment), mirrored=member.hint.mirrored, start=start, draft=draft
+    )
     mesh = bare(match.mesh)
     return Subject(member.name, mesh, match.mirrored, gap=match.gap, distortion=match.distortion, reasons=match.reasons)
 
@@ -65,7 +76,7 @@ def respread(template: SurfaceTemplate, subject: Subject) -> Subject:
 
     A warp follows the texture inside a bone too, and the sliding that this causes would pass for modes of shape.
     """
-    if subject.mesh is None or (start := _pose_of(template.fine.mesh, subject)) is None:
+    if subject.mesh is None or (start := _pose_of(template.mesh, subject)) is None:
         return subject
     match = match_surface(template, subject.mesh, start=start, draft=True)
     crossings = [crossing_vertices(SurfaceIndex(one), Topology(one)).sum() for one in (match.mesh, subject.mesh)]

@@ -1,8 +1,8 @@
 """A cohort's inputs, joined to what the user knows of them."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from ossa.errors import InputError
@@ -14,17 +14,26 @@ from ossa.registration.finding.hint import Hint, checked_point
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One input under its name or alias. `hint` is relative to the template."""
+    """One input under its name or alias. `hint` is relative to the template. A founder helps to make the mean."""
 
     name: str
     source: Source
     notes: SubjectNotes
     hint: Hint
     is_template: bool
+    is_founder: bool = field(compare=False)
+
+    def for_workers(self) -> "Member":
+        """With absolute paths, since another machine's workers start in another folder."""
+        source, label = (one.absolute() if isinstance(one, Path) else one for one in (self.source, self.notes.label))
+        return replace(self, source=source, notes=replace(self.notes, label=label))  # type: ignore[arg-type]
 
 
 def members_of(
-    sources: Mapping[str, Source], table: Mapping[str, SubjectNotes], template: Source | None
+    sources: Mapping[str, Source],
+    table: Mapping[str, SubjectNotes],
+    template: Source | None,
+    founders: Container[str] | None = None,
 ) -> list[Member]:
     """A row names its subject by its name or its file's. The template has a row's side even if it is no subject."""
     rows, template_side, strangers = {}, None, []
@@ -46,7 +55,18 @@ def members_of(
         notes = rows.get(name, SubjectNotes())
         mirrored = notes.side != template_side if notes.side and template_side else None
         hint = Hint(checked_point(notes.point), mirrored, notes.side)
-        members.append(Member(notes.alias or name, source, notes, hint, same_source(source, template)))
+        is_template = same_source(source, template)
+        notes = replace(notes, label=Path(notes.label)) if isinstance(notes.label, str) else notes
+        members.append(
+            Member(
+                notes.alias or name,
+                source,
+                notes,
+                hint,
+                is_template,
+                is_template or founders is None or name in founders,
+            )
+        )
     name, count = Counter(member.name.casefold() for member in members).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} subjects would be called {name}. Give them different aliases.")

@@ -27,7 +27,7 @@ def as_sphere_atlas(build: Build, members: Sequence[Member], count: int | None, 
     """The build again, with each of the model's subjects described by spheres and rebuilt from them alone."""
     mean = build.model.mean
     job = partial(_described, SurfaceTemplate.of(mean), reference := Reference.of(mean, count))
-    results = workers.run(job, build.subjects, "Placing spheres")
+    results = workers.run(job, build.subjects, "Placing spheres", lambda one, error: (one.failed(error), None))
     build = modelled(members, [subject for subject, _ in results], mean, remove_scale=False)
     model = build.model
     used = [(one.mesh, spheres) for one, (_, spheres) in zip(build.subjects, results, strict=True) if one.in_model]

@@ -1,6 +1,6 @@
 """What became of one member of a cohort."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
@@ -30,6 +30,9 @@ class Subject(Judged):
     @classmethod
     def unreadable(cls, name: str, error: InputError) -> "Subject":
         return cls(name, reasons=(f"It could not be used: {error}",))
+
+    def failed(self, error: InputError) -> "Subject":
+        return replace(self, reasons=(*self.reasons, *self.unreadable(self.name, error).reasons))
 
     @property
     def in_model(self) -> bool:

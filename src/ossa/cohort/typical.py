@@ -12,8 +12,6 @@ from ossa.io.sources import Source
 from ossa.progress import Progress
 from ossa.registration.surfaces.rough_pose import Cloud, rough_poses
 
-# More subjects than this add nothing to the choice but time.
-_CANDIDATES = 40
 _SIDE_VOTERS = 7
 _OTHER_SIDE_RATIO = 0.85
 
@@ -22,9 +20,8 @@ def most_typical(sources: Mapping[str, Source], segment: Segment, progress: Prog
     """The subject of the usual side and number of tunnels whose proportions are nearest the median."""
     clouds: dict[str, Cloud] = {}
     measures, tunnels, errors = [], [], []
-    spread_out = sorted(enumerate(sources), key=lambda pair: pair[0] % (1 + len(sources) // _CANDIDATES))
-    for _, name in spread_out:
-        progress("Choosing a template", len(clouds), min(len(sources), _CANDIDATES))
+    for done, name in enumerate(sources):
+        progress("Choosing a template", done, len(sources))
         try:
             surface = bone_surface(sources[name], segment)
         except InputError as error:
@@ -33,11 +30,9 @@ def most_typical(sources: Mapping[str, Source], segment: Segment, progress: Prog
         clouds[name] = cloud = Cloud.of(surface)
         measures.append(np.log([surface.size, *(cloud.spreads + 1e-9)]))
         tunnels.append(Topology(surface).euler_number)
-        if len(clouds) == _CANDIDATES:
-            break
     if not clouds:
         raise errors[0]
-    progress("Choosing a template", len(clouds), len(clouds))
+    progress("Choosing a template", len(sources), len(sources))
     oddness = np.abs(measures - np.median(measures, axis=0)).sum(1)
     unusual = np.array(tunnels) != sorted(tunnels)[len(tunnels) // 2]
     first, *others = (list(clouds)[n] for n in np.lexsort((oddness, unusual))[:_SIDE_VOTERS])

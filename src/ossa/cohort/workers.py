@@ -1,15 +1,19 @@
-"""Run one job for each subject, on as many processes as pay."""
+"""Run one job for each subject, unless it is already done: here, on local processes, or on any executor."""
 
 import pickle
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-import loky
-
+from ossa.cohort.fingerprints import code_fingerprint, fingerprint, library_fingerprint
+from ossa.cohort.finished import Finished
+from ossa.cohort.pools import LocalPool, Pool, cluster_pool
+from ossa.compiled import serial_blas
 from ossa.errors import InputError
 from ossa.progress import Progress
 
@@ -18,50 +22,103 @@ Result = TypeVar("Result")
 
 # Starting a worker takes about as long as this many subjects do.
 _ITEMS_A_WORKER = 8
+_DIED = "its worker died, perhaps for want of memory. Crop it, or use fewer --jobs."
+# Kernels share a process's threads, and jobs their template, so the threads of one process take turns.
+_TURN = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Those of an executor, or without one this process."""
+    """Those of a pool, or without one this process."""
 
-    executor: Executor | None
+    pool: Pool | None
+    finished: Finished
     progress: Progress
 
-    def run(self, job: Callable[[Item], Result], items: Sequence[Item], task: str) -> list[Result]:
-        """`job` of each item, in order."""
-        self.progress(task, 0, len(items))
-        if self.executor is None:
-            results = []
-            for item in items:
-                results.append(job(item))
-                self.progress(task, len(results), len(items))
-            return results
-        packed = pickle.dumps(job)
-        futures = [self.executor.submit(_run, packed, item) for item in items]
-        for done, _ in enumerate(as_completed(futures), 1):
-            self.progress(task, done, len(items))
-        return [future.result() for future in futures]
+    def run(
+        self,
+        job: Callable[[Item], Result],
+        items: Sequence[Item],
+        task: str,
+        failed: Callable[[Item, InputError], Result],
+    ) -> list[Result]:
+        """`job` of each item, in order; or `failed` of it, where its input is bad or its worker dies."""
+        common = self.finished.folder and fingerprint(code_fingerprint(), library_fingerprint(), job)
+        keys = [fingerprint(common, item) if common else "" for item in items]
+        results: list[Any] = [self.finished.get(key) for key in keys]
+        wanted = {number: items[number] for number, result in enumerate(results) if result is None}
+        if wanted:
+            self.progress(task, 0, len(wanted))
+        outcomes = (
+            ((n, _outcome(job, item)) for n, item in wanted.items())
+            if self.pool is None
+            else _spread(self.pool, job, wanted)
+        )
+        for done, (number, outcome) in enumerate(outcomes, 1):
+            if isinstance(outcome, InputError):
+                results[number] = failed(items[number], outcome)
+            else:
+                results[number] = outcome
+                self.finished.put(keys[number], outcome)
+            self.progress(task, done, len(wanted))
+        return results
 
 
 @contextmanager
-def hired(jobs: int | None, subjects: int, progress: Progress) -> Iterator[Workers]:
-    """`jobs` workers, or as many as pay for that many subjects."""
+def hired(jobs: int | None, executor: Executor | None, scheduler: str | None, subjects: int) -> Iterator[Pool | None]:
+    """The executor's workers, the Dask scheduler's, or `jobs` local ones: by default as many as pay."""
+    import loky
+
+    if sum(one is not None for one in (jobs, executor, scheduler)) > 1:
+        raise InputError("give only one of --jobs, --scheduler and an executor.")
     if jobs is not None and jobs < 1:
         raise InputError(f"the number of jobs must be at least 1, not {jobs}.")
-    cores = loky.cpu_count()
-    count = min(cores, subjects // _ITEMS_A_WORKER) if jobs is None else min(jobs, subjects)
-    if count <= 1:
-        yield Workers(None, progress)
+    count = min(loky.cpu_count(), subjects // _ITEMS_A_WORKER) if jobs is None else min(jobs, subjects)
+    if scheduler is not None:
+        with cluster_pool(scheduler) as pool:
+            yield pool
+    elif executor is not None:
+        yield Pool(executor)
+    elif count > 1:
+        with LocalPool(count) as pool:
+            yield pool
+    else:
+        yield None
+
+
+def _spread(pool: Pool, job: Callable[[Any], Any], items: dict[int, Any]) -> Iterator[tuple[int, Any]]:
+    """Each item's number and outcome, as they come."""
+    if not items:
         return
-    threads = {name: str(max(1, cores // count)) for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")}
-    # Loky starts fresh processes, as Numba's threads require, without running the user's script again.
-    pool = loky.ProcessPoolExecutor(count, env=threads)
+    submit = partial(pool.submit, _run, code_fingerprint(), pool.shared(pickle.dumps(job)))
+    waiting, running, suspects = deque(items), dict[Future, int](), []
     try:
-        yield Workers(pool, progress)
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
-    pool.shutdown()
+        while waiting or running:
+            while waiting and len(running) < pool.window:
+                running[submit(items[waiting[0]])] = waiting[0]
+                waiting.popleft()
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                number = running.pop(future)
+                if pool.has_died(future):
+                    suspects.append(number)
+                else:
+                    yield number, future.result()
+    finally:
+        for future in running:
+            future.cancel()
+    # A death takes all the jobs in hand with it. Alone, the guilty one shows.
+    for number in suspects:
+        future = submit(items[number])
+        yield number, InputError(_DIED) if pool.has_died(future) else future.result()
+
+
+def _outcome(job: Callable[[Any], Any], item: Any) -> Any:
+    try:
+        return job(item)
+    except InputError as error:
+        return InputError(*error.args)  # without the traceback, which holds the scan
+    except MemoryError:
+        return InputError("there was too little memory for it. Crop it, or use fewer --jobs.")
 
 
 @lru_cache(maxsize=1)
@@ -70,5 +127,8 @@ def _unpacked(packed: bytes) -> Any:
     return pickle.loads(packed)
 
 
-def _run(packed: bytes, item: Any) -> Any:
-    return _unpacked(packed)(item)
+def _run(code: str, packed: bytes, item: Any) -> Any:
+    if code != code_fingerprint():
+        raise InputError("a worker has another version of ossa. Install the same one everywhere.")
+    with _TURN:
+        return serial_blas(_outcome)(_unpacked(packed), item)

@@ -10,7 +10,7 @@ from ossa.fitting.working_view import WorkingView
 from ossa.geometry.transforms import dots
 
 # In working pixels: how closely a click is held, and how far off it has lost half its pull.
-_CLICK_SD, _REACH = 0.25, 12.0
+_CLICK_SD, _REACH = 0.6, 12.0
 # What a fit's score pays for an outline that misses a click by two pixels or more.
 _MISS_COST, _MISS = 25.0, 2.0
 
@@ -44,7 +44,8 @@ class ClickEvidence:
             return np.zeros(0), np.zeros(0), np.zeros(0)
         from_source = rim.points - camera.source
         to_rays = dots(from_source, rays)[..., None] * rays - from_source
-        nearest = dots(to_rays, to_rays).argmin(1)
+        # A rim that rays graze from inside shows too faintly to have been meant.
+        nearest = (dots(to_rays, to_rays) + self._prior.size**2 * ~rim.convex).argmin(1)
         to_rays, normals = to_rays[np.arange(len(rays)), nearest], rim.normals[nearest]
         places = rim.corners[nearest], rim.weights[nearest], rim.points[nearest], normals
         offsets = dots(to_rays, normals)

@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,14 @@ from ossa.geometry.transforms import affine
 from ossa.geometry.volume import Volume
 from ossa.io.itk import check_voxel_count, read_with_itk
 
+_USED: Any = """
+    Modality Manufacturer ManufacturerModelName SeriesInstanceUID SOPInstanceUID SeriesNumber
+    Rows Columns NumberOfFrames PerFrameFunctionalGroupsSequence
+    ImagePositionPatient ImageOrientationPatient PixelSpacing
+    ImagerPixelSpacing DistanceSourceToDetector DistanceSourceToPatient DetectorConfiguration
+    PositionerPrimaryAngle PositionerSecondaryAngle PositionerPrimaryAngleIncrement PositionerSecondaryAngleIncrement
+    PatientOrientation FieldOfViewRotation FieldOfViewHorizontalFlip
+""".split()  # noqa: SIM905
 # Scouts come in ones to threes.
 _LEAST_SLICES = 4
 # Positions are stored as rounded text; slices within this share of a gap of an even grid are on it.
@@ -33,6 +42,17 @@ def is_dicom(file: Path) -> bool:
     return file.is_file() and (file.suffix.lower() == ".dcm" or misc.is_dicom(file))
 
 
+def read_header(file: Path) -> Any:
+    """The attributes that ossa uses, and no other: so nothing that identifies a patient can be passed on."""
+    import pydicom
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pydicom's remarks on a header can quote a patient's details
+        header = pydicom.dcmread(file, stop_before_pixels=True, force=True, specific_tags=_USED)
+        list(header)  # values are parsed, and remarked on, when they are first looked at
+    return header
+
+
 def read_dicom(path: Path) -> Volume:
     """The one volume in a folder of slices, or in a multi-frame file."""
     files = [file for file in sorted(path.iterdir()) if is_dicom(file)] if path.is_dir() else [path]
@@ -42,6 +62,8 @@ def read_dicom(path: Path) -> Volume:
         raise InputError(f"it holds several volumes: {'; '.join(found)}. Put the one you want in its own folder.")
     if multi_frame:
         return Volume(*read_with_itk(multi_frame[0], "GDCMImageIO")[:2])
+    if not stacks and len(files) == 1 and int(read_header(files[0]).get("NumberOfFrames") or 1) > 1:
+        raise InputError("its frames have no positions, so they make no volume. Export the series with its geometry.")
     if not stacks:
         raise InputError(
             f"it holds no DICOM volume: at least {_LEAST_SLICES} parallel slices with positions. "
@@ -51,27 +73,23 @@ def read_dicom(path: Path) -> Volume:
 
 
 def _sorted_into_volumes(files: list[Path]) -> tuple[list[list[_Slice]], list[Path]]:
-    import pydicom
-
     series: dict[tuple, list[_Slice]] = defaultdict(list)
     multi_frame, seen = [], set()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # pydicom's remarks on a header can quote a patient's details
-        for file in files:
-            header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
-            if "Rows" not in header and file.suffix.lower() == ".dcm" and "Modality" not in header:
-                raise InputError(f"{file.name} is damaged. Export the series again.")
-            if "PerFrameFunctionalGroupsSequence" in header:
-                multi_frame.append(file)
-            elif header.get("ImagePositionPatient") and header.get("PixelSpacing") and "Rows" in header:
-                axes, shape = np.array(header.ImageOrientationPatient, float), (header.Columns, header.Rows)
-                position = np.array(header.ImagePositionPatient, float)
-                identity = (header.get("SeriesInstanceUID"), header.get("SOPInstanceUID"), *position)
-                if identity not in seen:  # a copy of a file is no second slice
-                    seen.add(identity)
-                    steps = axes.reshape(2, 3).T * np.array(header.PixelSpacing, float)[::-1]
-                    name = f"{header.get('Modality', '')} series {header.get('SeriesNumber', '')}"
-                    series[identity[0], shape, *axes.round(2)].append(_Slice(file, position, steps, shape, name))
+    for file in files:
+        header = read_header(file)
+        if "Rows" not in header and file.suffix.lower() == ".dcm" and "Modality" not in header:
+            raise InputError(f"{file.name} is damaged. Export the series again.")
+        if "PerFrameFunctionalGroupsSequence" in header:
+            multi_frame.append(file)
+        elif header.get("ImagePositionPatient") and header.get("PixelSpacing") and "Rows" in header:
+            axes, shape = np.array(header.ImageOrientationPatient, float), (header.Columns, header.Rows)
+            position = np.array(header.ImagePositionPatient, float)
+            identity = (header.get("SeriesInstanceUID"), header.get("SOPInstanceUID"), *position)
+            if identity not in seen:  # a copy of a file is no second slice
+                seen.add(identity)
+                steps = axes.reshape(2, 3).T * np.array(header.PixelSpacing, float)[::-1]
+                name = f"{header.get('Modality', '')} series {header.get('SeriesNumber', '')}"
+                series[identity[0], shape, *axes.round(2)].append(_Slice(file, position, steps, shape, name))
     return [stack for stack in series.values() if len(stack) >= _LEAST_SLICES], multi_frame
 
 

@@ -17,7 +17,9 @@ IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".jpg", ".jpeg")
 
 def suffix_of(path: Path) -> str:
     """The extension in lower case, with both parts of one such as `.nii.gz`."""
-    return next((suffix for suffix in VOLUME_SUFFIXES if path.name.lower().endswith(suffix)), path.suffix.lower())
+    return next(
+        (suffix for suffix in (*VOLUME_SUFFIXES, ".h5.json") if path.name.lower().endswith(suffix)), path.suffix.lower()
+    )
 
 
 def stem_of(path: Path) -> str:

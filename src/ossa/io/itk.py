@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,22 +34,36 @@ def check_voxel_count(shape: Sequence[int]) -> None:
         raise InputError(f"it has {' x '.join(map(str, shape))} voxels, over the limit of 1024^3. Crop it first.")
 
 
+def itk_grid(file: Path) -> tuple[tuple[int, ...], np.ndarray]:
+    """The shape and the index-to-world matrix, from the header alone."""
+    reader = _reader(file, "")
+    return reader.GetSize(), _to_world(reader)
+
+
 def read_with_itk(file: Path, image_io: str = "") -> ItkImage:
     import SimpleITK as sitk
 
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(file))
-    reader.SetImageIO(image_io)
+    reader = _reader(file, image_io)
     with _quiet():
-        reader.ReadImageInformation()
-        check_voxel_count((*reader.GetSize(), reader.GetNumberOfComponents()))
-        if reader.GetDimension() != 3:
-            raise InputError(f"it has {reader.GetDimension()} axes, not 3. Export a single 3D volume.")
         image = reader.Execute()
     header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
-    linear = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
-    to_world = to_millimetres(_nrrd_unit(file)) @ affine(linear, np.array(image.GetOrigin()))
+    to_world = to_millimetres(_nrrd_field(file, "space units")) @ _to_world(image)
     return ItkImage(sitk.GetArrayFromImage(image).swapaxes(0, 2), to_world, header)
+
+
+def write_nrrd(voxels: np.ndarray, index_to_world: np.ndarray, mark: str, file: Path) -> None:
+    import SimpleITK as sitk
+
+    image, spacing = sitk.GetImageFromArray(voxels.T), np.linalg.norm(index_to_world[:3, :3], axis=0)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((index_to_world[:3, :3] / spacing).ravel().tolist())
+    image.SetOrigin(index_to_world[:3, 3].tolist())
+    image.SetMetaData("creator", mark)
+    with _quiet():
+        try:
+            sitk.WriteImage(image, str(file), useCompression=True, compressionLevel=1)
+        except RuntimeError as error:
+            raise OSError("ITK could not write it") from error
 
 
 def write_transform(warp: Warp, file: Path) -> None:
@@ -64,11 +78,32 @@ def write_transform(warp: Warp, file: Path) -> None:
     sitk.WriteTransform(sitk.CompositeTransform([linear, spline]), str(file))
 
 
-def _nrrd_unit(file: Path) -> str:
-    """The `space units` field, which ITK passes over."""
+def _reader(file: Path, image_io: str) -> Any:
+    """With the header read, and found to be that of one volume within the limit."""
+    import SimpleITK as sitk
+
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(file))
+    reader.SetImageIO(image_io)
+    if _nrrd_field(file, "encoding") in ("bz2", "bzip2"):
+        raise InputError("it is compressed by bzip2, which ITK does not read. Save it with gzip.")
+    with _quiet():
+        reader.ReadImageInformation()
+    check_voxel_count((*reader.GetSize(), reader.GetNumberOfComponents()))
+    if reader.GetDimension() != 3:
+        raise InputError(f"it has {reader.GetDimension()} axes, not 3. Export a single 3D volume.")
+    return reader
+
+
+def _to_world(image: Any) -> np.ndarray:
+    return affine(np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing(), np.array(image.GetOrigin()))
+
+
+def _nrrd_field(file: Path, name: str) -> str:
+    """The first word of a field that ITK does not report."""
     with file.open("rb") as stream:
-        found = re.match(rb'(?s)NRRD.*?\nspace units: *"(\w+)"', stream.read(4096))
-    return found[1].decode() if found else "mm"
+        found = re.match(rb'(?s)NRRD.*?\n%b: *"?(\w+)' % name.encode(), stream.read(4096))
+    return found[1].decode() if found else ""
 
 
 @contextmanager

@@ -14,11 +14,10 @@ from ossa.geometry.polydata import from_polydata, to_polydata
 from ossa.io.files import MESH_SUFFIXES, FilePath, check_replaceable, reading, suffix_of, writing
 from ossa.io.frames import RAS_TO_LPS
 
-MAX_MESH_BYTES = 1 << 30
+MAX_MESH_BYTES, MAX_FILE_VERTICES = 512 << 20, 5_000_000
 _HEADER_BYTES = 4096
 # The frame is marked as 3D Slicer marks it.
 _MARK = "Written by ossa. SPACE=LPS"
-_WRITABLE = (".ply", ".stl", ".obj", ".vtk")
 
 
 def read_mesh(path: FilePath) -> Mesh:
@@ -27,8 +26,10 @@ def read_mesh(path: FilePath) -> Mesh:
         suffix = suffix_of(file)
         if suffix not in MESH_SUFFIXES:
             raise InputError(f"a mesh's name must end in one of {', '.join(MESH_SUFFIXES)}.")
-        if file.stat().st_size > MAX_MESH_BYTES:
-            raise InputError(f"it is larger than {MAX_MESH_BYTES >> 30} GiB. Decimate it first.")
+        if file.stat().st_size > MAX_MESH_BYTES or _promised_vertices(file) > MAX_FILE_VERTICES:
+            raise InputError(
+                f"it is over the limit of {MAX_FILE_VERTICES} vertices or {MAX_MESH_BYTES >> 20} MiB. Decimate it."
+            )
         mesh = _read_vtk(file) if suffix in (".vtk", ".vtp") else _read_with_trimesh(file, suffix)
         if not mesh.area > 0:
             raise InputError("the mesh has no area. Export a surface of triangles.")
@@ -36,19 +37,24 @@ def read_mesh(path: FilePath) -> Mesh:
 
 
 def check_mesh_output(path: FilePath) -> None:
-    if suffix_of(Path(path)) not in _WRITABLE:
-        raise InputError(f"{path}: a mesh's name must end in one of {', '.join(_WRITABLE)}.")
+    if suffix_of(Path(path)) not in MESH_SUFFIXES:
+        raise InputError(f"{path}: a mesh's name must end in one of {', '.join(MESH_SUFFIXES)}.")
     check_replaceable(Path(path), _is_ours)
 
 
 def write_mesh(mesh: Mesh, path: FilePath, *, vertex_values: Mapping[str, np.ndarray] | None = None) -> None:
-    """Write PLY, STL, OBJ or VTK, marked as LPS. Only PLY keeps `vertex_values`."""
+    """Write PLY, STL, OBJ, VTK or VTP, marked as LPS. Only PLY keeps `vertex_values`."""
     check_mesh_output(path)
     with writing(path, _is_ours) as file:
         if suffix_of(file) == ".vtk":
             to_polydata(mesh).save(file)
             first, _, rest = file.read_bytes().split(b"\n", 2)
             file.write_bytes(b"\n".join([first, _MARK.encode(), rest]))
+        elif suffix_of(file) == ".vtp":
+            surface = to_polydata(mesh)
+            surface.field_data["SPACE"] = ["LPS"]
+            surface.save(file)
+            file.write_bytes(file.read_bytes().replace(b"<PolyData>", f"<!-- {_MARK} -->\n  <PolyData>".encode(), 1))
         else:
             file.write_bytes(mesh_bytes(mesh, suffix_of(file), vertex_values or {}))
 
@@ -98,6 +104,14 @@ def mesh_bytes(mesh: Mesh, suffix: str, vertex_values: Mapping[str, np.ndarray])
     if suffix == ".stl":
         return _MARK.encode().ljust(80) + surface.export(file_type="stl")[80:]
     return re.sub(rb"comment .*", b"comment " + _MARK.encode(), surface.export(file_type="ply"), count=1)
+
+
+def _promised_vertices(file: Path) -> int:
+    """As the header has it. A closed surface has two faces a vertex."""
+    header = _header(file)
+    vertices = re.findall(rb'(?:element vertex |POINTS |NumberOfPoints=")(\d{1,18})', header)
+    faces = re.findall(rb'(?:element face |POLYGONS |NumberOfPolys=")(\d{1,18})', header)
+    return max([0, *map(int, vertices), *(int(count) // 2 for count in faces)])
 
 
 def _header(file: Path) -> bytes:

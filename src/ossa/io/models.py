@@ -1,5 +1,8 @@
 """`model.h5`: Statismo's layout 0.9, with what is ours under `/ossa`."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,7 +13,9 @@ import numpy as np
 from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.volume import Volume
-from ossa.io.files import FilePath, reading, writing
+from ossa.io.files import FilePath, reading, suffix_of, writing
+from ossa.io.hdf_json import fill_from_json, to_json
+from ossa.io.tables import read_text
 from ossa.model.learning import principal_modes
 from ossa.model.shape_model import ShapeModel
 from ossa.model.spheres.description import SphereAtlas, Spheres
@@ -20,11 +25,12 @@ from ossa.version import __version__
 
 FORMAT_VERSION = 1
 MAX_BASIS_VALUES = 2**28
+_MOST_JSON_BYTES = 512 << 20
 
 
 def save_model(model: ShapeModel, path: FilePath) -> None:
-    """Write a model. It holds no subject's name, path or own shape."""
-    with writing(path, _is_ours) as file, h5py.File(file, "w") as store:
+    """Write a model; under a name that ends in `.h5.json`, as Scalismo's JSON. It holds no subject's name or path."""
+    with writing(path, _is_ours) as file, _new_store(file) as store:
         store["version/majorVersion"], store["version/minorVersion"] = np.int32(0), np.int32(9)
         store["model/mean"] = model.mean.vertices.astype(np.float32).ravel()
         store["model/pcaBasis"] = model.basis.astype(np.float32).reshape(model.mean.vertices.size, model.mode_count)
@@ -57,8 +63,9 @@ def save_model(model: ShapeModel, path: FilePath) -> None:
 
 
 def load_model(path: FilePath) -> ShapeModel:
-    """Read a model of ours, or a Statismo 0.9 surface model, which is taken to be in mm."""
-    with reading(path, "a shape model") as file, h5py.File(file, "r") as store:
+    """Read a model of ours, or a Statismo 0.9 surface model as HDF5 or JSON, which is taken to be in mm."""
+    with reading(path, "a shape model") as file, _opened(file) as root:
+        store = _model_in(root)
         ours = dict(store["ossa"].attrs) if "ossa" in store else {}
         if ours.get("format_version", 0) > FORMAT_VERSION:
             raise InputError(
@@ -82,6 +89,42 @@ def load_model(path: FilePath) -> ShapeModel:
         appearance = _read_appearance(store["ossa/appearance"], mean) if "ossa/appearance" in store else None
         spheres = _read_spheres(store["ossa/spheres"]) if "ossa/spheres" in store else None
         return ShapeModel(mean, basis, variances, ours.get("alignment"), count, landmarks, appearance, spheres)
+
+
+def is_model(file: Path) -> bool:
+    return suffix_of(file) in (".h5", ".hdf5", ".h5.json")
+
+
+@contextmanager
+def _new_store(file: Path) -> Iterator[Any]:
+    """In memory, so that a full disk is met by Python and not midway through HDF5."""
+    buffer, is_json = io.BytesIO(), suffix_of(file) == ".h5.json"
+    with h5py.File(buffer, "w") as store:
+        yield store
+        if is_json:
+            file.write_text(to_json(store))
+    if not is_json:
+        file.write_bytes(buffer.getbuffer())
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    """By its content, since Scalismo writes JSON under either name."""
+    is_json = not h5py.is_hdf5(file)
+    with h5py.File(io.BytesIO(), "w") if is_json else h5py.File(file, "r") as store:
+        if is_json:
+            fill_from_json(read_text(file, _MOST_JSON_BYTES), store)
+        yield store
+
+
+def _model_in(root: Any) -> Any:
+    """A file with a catalogue may keep its model in a group."""
+    if "model" in root or "catalog" not in root:
+        return root
+    paths = [np.ravel(entry["modelPath"][()])[0] for entry in root["catalog"].values()]
+    if len(paths) != 1:
+        raise InputError(f"it holds {len(paths)} models. Save the one that you want alone.")
+    return root[paths[0]]
 
 
 def _read_spheres(group: Any) -> SphereAtlas:
@@ -111,6 +154,8 @@ def _read_appearance(group: Any, mean: Mesh) -> Appearance:
 
 
 def _check_layout(store: Any) -> None:
+    if "model/mean" in store and "version" not in store:
+        raise InputError("it has Statismo's layout 0.8. Save it again in layout 0.9.")
     for name in (
         "model/mean",
         "model/pcaBasis",
@@ -128,7 +173,8 @@ def _check_layout(store: Any) -> None:
 
 
 def _is_ours(file: Path) -> bool:
-    if not h5py.is_hdf5(file):
+    try:
+        with reading(file, "a shape model"), _opened(file) as store:
+            return "ossa" in store
+    except InputError:
         return False
-    with h5py.File(file, "r") as store:
-        return "ossa" in store

@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+
+from filelock import FileLock
 
 from ossa.errors import InputError
 from ossa.io.files import FilePath, check_replaceable, reading, staging
 
 # Lists the command that wrote here, and the checksums of what it wrote.
 _MANIFEST = ".ossa-files.json"
+_LOCK = ".ossa-lock"
 
 
 class OutputFolder:
@@ -21,14 +25,22 @@ class OutputFolder:
         blocker = next(place for place in (self.path, *self.path.absolute().parents) if place.exists())
         if not blocker.is_dir():
             raise InputError(f"{blocker}: it is a file, but the output needs a folder. Choose another name.")
-        self._written = self._read_manifest()
-        self._check(expected)
+        with (
+            FileLock(self.path / _LOCK)
+            if (self.path / _MANIFEST).exists() and os.access(self.path, os.W_OK)
+            else nullcontext()
+        ):
+            self._written = self._read_manifest()
+            self._check(expected)
 
     @contextmanager
     def filling(self) -> Iterator[Path]:
         """A folder to write in. Its files replace the last run's when the block ends without an error."""
-        with staging(self.path) as folder:
+        with staging(self.path) as folder, ExitStack() as held:
             yield folder
+            # Another run may have finished here meanwhile, or be about to.
+            held.enter_context(FileLock(self.path / _LOCK))
+            self._written = self._read_manifest()
             new = {
                 file.relative_to(folder).as_posix(): [_checksum(file)] for file in folder.rglob("*") if file.is_file()
             }

@@ -9,9 +9,9 @@ from ossa.errors import InputError
 from ossa.geometry.volume import Volume
 from ossa.io.files import VOLUME_SUFFIXES, FilePath, check_replaceable, reading, suffix_of, writing
 from ossa.io.frames import RAS_TO_LPS, to_millimetres
-from ossa.io.itk import check_voxel_count, read_with_itk
+from ossa.io.itk import check_voxel_count, read_with_itk, write_nrrd
 
-_NIFTI = (".nii", ".nii.gz")
+_NIFTI, _NRRD = (".nii", ".nii.gz"), (".nrrd", ".seg.nrrd")
 _MARK = b"Written by ossa"
 
 
@@ -23,16 +23,22 @@ def read_volume(path: FilePath) -> Volume:
         if file.is_dir() or (suffix_of(file) not in VOLUME_SUFFIXES and is_dicom(file)):
             return read_dicom(file)
         if suffix_of(file) not in VOLUME_SUFFIXES:
+            if suffix_of(file) == ".raw":
+                raise InputError("it is bare voxels. Give the .mhd or .nhdr header that goes with it.")
             raise InputError(f"a scan is a DICOM folder, or its name ends in one of {', '.join(VOLUME_SUFFIXES)}.")
         return _read_nifti(file) if suffix_of(file) in _NIFTI else Volume(*read_with_itk(file)[:2])
 
 
 def write_volume(volume: Volume, path: FilePath) -> None:
-    """Write NIfTI, with the full affine."""
+    """Write NIfTI or NRRD, with the full affine."""
     import nibabel
 
     check_volume_output(path)
     voxels = volume.voxels.astype(np.uint8) if volume.voxels.dtype == bool else volume.voxels
+    if suffix_of(Path(path)) in _NRRD:
+        with writing(path, _is_ours) as file:
+            write_nrrd(voxels, volume.index_to_world, _MARK.decode(), file)
+        return
     image = nibabel.Nifti1Image(voxels, RAS_TO_LPS @ volume.index_to_world, dtype=voxels.dtype)
     image.set_qform(image.affine, "scanner")
     image.set_sform(RAS_TO_LPS @ volume.index_to_world, "scanner")
@@ -43,8 +49,8 @@ def write_volume(volume: Volume, path: FilePath) -> None:
 
 
 def check_volume_output(path: FilePath) -> None:
-    if suffix_of(Path(path)) not in _NIFTI:
-        raise InputError(f"{path}: a volume's name must end in .nii or .nii.gz.")
+    if suffix_of(Path(path)) not in _NIFTI + _NRRD:
+        raise InputError(f"{path}: a volume's name must end in .nii, .nii.gz or .nrrd.")
     check_replaceable(Path(path), _is_ours)
 
 
@@ -69,6 +75,11 @@ def _is_ours(file: Path) -> bool:
     import nibabel
     from nibabel.filebasedimages import ImageFileError
 
+    if suffix_of(file) in _NRRD:
+        # With segments it has been through Slicer, which may have kept our mark.
+        with file.open("rb") as stream:
+            header = stream.read(1 << 16).partition(b"\n\n")[0]
+        return _MARK in header and b"Segment" not in header
     try:
         return nibabel.load(file).header["descrip"] == _MARK
     except (ImageFileError, OSError, EOFError):

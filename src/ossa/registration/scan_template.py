@@ -1,6 +1,6 @@
 """The template's side of a scan registration, prepared once for any number of targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -27,9 +27,9 @@ class ScanTemplate:
 
     appearance: Appearance
     method: Method
-    scales: Scales
-    levels: list[Level]
-    lattice: Lattice
+    scales: Scales = field(compare=False)
+    levels: list[Level] = field(compare=False)
+    lattice: Lattice = field(compare=False)
 
     @classmethod
     def of(cls, appearance: Appearance, method: Method = "auto") -> "ScanTemplate":

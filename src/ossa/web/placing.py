@@ -19,7 +19,7 @@ from ossa.fitting.rims import RimTracer
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.transforms import apply
 from ossa.io.files import FilePath
-from ossa.io.views import read_views
+from ossa.io.xrays.views import read_views
 from ossa.pictures.scans import evened
 from ossa.report.scene import scene
 from ossa.web.server import Tool

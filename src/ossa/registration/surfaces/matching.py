@@ -1,7 +1,7 @@
 """Match a template's mesh to another surface, vertex by vertex, and judge the result."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -39,17 +39,20 @@ _MOST_DISTORTION = 0.6
 class SurfaceTemplate:
     """A template at two resolutions, prepared once for any number of subjects."""
 
-    fine: ElasticMesh
-    coarse: ElasticMesh
-    fine_on_coarse: Closest
-    cloud: Cloud
+    mesh: Mesh
+    fine: ElasticMesh = field(compare=False)
+    coarse: ElasticMesh = field(compare=False)
+    fine_on_coarse: Closest = field(compare=False)
+    cloud: Cloud = field(compare=False)
 
     @classmethod
     def of(cls, mesh: Mesh) -> "SurfaceTemplate":
         """`mesh` is even, as `remeshed` leaves it."""
         coarse = remeshed(mesh, _COARSE_VERTICES) if len(mesh.vertices) > _COARSE_VERTICES else mesh
         ties = SurfaceIndex(coarse).closest(mesh.vertices, mesh.vertex_normals, coarse.edge_length / 2)
-        return cls(ElasticMesh(mesh, _FINE_STRETCHING), ElasticMesh(coarse, _COARSE_STRETCHING), ties, Cloud.of(mesh))
+        return cls(
+            mesh, ElasticMesh(mesh, _FINE_STRETCHING), ElasticMesh(coarse, _COARSE_STRETCHING), ties, Cloud.of(mesh)
+        )
 
     def refined(self, coarse: Mesh) -> Mesh:
         """The fine mesh, deformed as the coarse one was."""
@@ -57,7 +60,7 @@ class SurfaceTemplate:
         moves = coarse.interpolate(moves, ties.faces, ties.weights)
         for _ in range(4):
             moves = (moves + self.fine.topology.neighbour_mean @ moves) / 2
-        return self.fine.mesh.with_vertices(self.fine.mesh.vertices + moves)
+        return self.mesh.with_vertices(self.mesh.vertices + moves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +111,7 @@ def match_surface(
         mesh, gaps = min((mesh, gaps), patiently, key=lambda result: result[1].rms)
     matched = mesh.transformed(attempt.template_to_subject)
     least = 1e-9 * mesh.area
-    distortion = float(np.log((mesh.face_areas + least) / (template.fine.mesh.face_areas + least)).std())
+    distortion = float(np.log((mesh.face_areas + least) / (template.mesh.face_areas + least)).std())
     reasons = tuple(_doubts(template, subject, attempt.gaps, gaps, mesh, distortion))
     return Match(matched, attempt.mirrored, gaps.rms * matched.size / mesh.size, distortion, reasons=reasons)
 
@@ -127,7 +130,7 @@ def _deformed(
 
 
 def _attempt(template: SurfaceTemplate, subject: Mesh, pose: np.ndarray) -> _Attempt:
-    goal = Goal.of(subject.transformed(np.linalg.inv(pose)), len(template.fine.mesh.vertices))
+    goal = Goal.of(subject.transformed(np.linalg.inv(pose)), len(template.mesh.vertices))
     reach, iterations = _STIFF
     coarse = template.coarse.drawn(template.coarse.mesh, goal, reach=reach, iterations=iterations, turn_cost=_TURN_COST)
     return _Attempt(pose, goal, coarse, template.coarse.gaps(coarse, goal))
@@ -144,7 +147,7 @@ def _best_attempt(template: SurfaceTemplate, subject: Mesh, mirrored: bool | Non
 def _doubts(
     template: SurfaceTemplate, subject: Mesh, stiff: Gaps, final: Gaps, mesh: Mesh, distortion: float
 ) -> Iterator[str]:
-    size = template.fine.mesh.size
+    size = template.mesh.size
     if abs(np.log(subject.size / size)) > np.log(_MOST_SIZE_RATIO):
         yield f"It is {subject.size / size:.3g} times the template's size. Its unit is probably not mm."
     elif stiff.rms > _MOST_STIFF_GAP * size or distortion > _MOST_DISTORTION:

@@ -1,0 +1,54 @@
+"""Meshes that come matched vertex by vertex, from another program or an earlier build."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ossa.cohort.members import Member
+from ossa.cohort.subjects import Subject
+from ossa.errors import InputError
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import MIRROR_X, apply, best_alignment, rms
+from ossa.io.sources import Source, as_surface, is_mesh
+
+# Beyond these, one triangulation does not mean that the vertices match: the RMS distance between partners as a share
+# of the size, and the ratio of sizes.
+_MOST_MISFIT, _MOST_SIZE_RATIO = 0.08, 5.0
+_CLEARLY_BETTER = 0.75
+
+
+def as_matched(members: Sequence[Member], template: Source, *, surely: bool) -> tuple[Mesh, list[Subject]] | None:
+    """The template and the subjects just as they are; None unless all are meshes whose vertices plainly match.
+
+    Those that `surely` do, as particles' meshes, may be as unlike as they please.
+    """
+    if not is_mesh(template) or not all(is_mesh(one.source) and one.notes.label is None for one in members):
+        return None
+    try:
+        frame, subjects = as_surface(template), []
+        frame = frame if frame.volume >= 0 else Mesh(frame.vertices, frame.faces[:, ::-1])
+        other_side = frame.transformed(MIRROR_X)
+        for member in members:
+            mesh = as_surface(member.source)
+            if (mirrored := _side_of(mesh, frame, member.hint.mirrored, surely)) is None:
+                return None
+            subjects.append(
+                Subject(member.name, (other_side if mirrored else frame).with_vertices(mesh.vertices), mirrored)
+            )
+    except InputError:
+        return None
+    return frame, subjects
+
+
+def _side_of(mesh: Mesh, frame: Mesh, mirrored: bool | None, surely: bool) -> bool | None:
+    """Whether the mesh is the frame's mirror image; None if its vertices are not partners of the frame's."""
+    same_faces = np.array_equal(mesh.faces, frame.faces) or np.array_equal(mesh.faces[:, ::-1], frame.faces)
+    if not same_faces or len(mesh.vertices) != len(frame.vertices):
+        return None
+    misfits = [
+        rms(np.linalg.norm(apply(best_alignment(side, frame.vertices, scale=True), side) - frame.vertices, axis=1))
+        for side in (mesh.vertices, apply(MIRROR_X, mesh.vertices))
+    ]
+    mirrored = misfits[1] < _CLEARLY_BETTER * misfits[0] if mirrored is None else mirrored
+    is_alike = abs(np.log(mesh.size / frame.size)) < np.log(_MOST_SIZE_RATIO)
+    return mirrored if is_alike and (surely or misfits[mirrored] < _MOST_MISFIT * frame.size) else None

@@ -1,0 +1,25 @@
+"""The subjects from which a cohort's template and mean are made. The others are only matched to that mean."""
+
+from collections.abc import Mapping
+
+from ossa.cohort.finished import Finished
+from ossa.io.sources import Source
+
+# A mean of more is no better a template; one of fewer is worth making again when subjects are added.
+_MOST, _FEWEST = 40, 6
+# Founders are chosen afresh once the cohort is this many times as large.
+_OUTGROWN = 5
+_KEY = "founders"
+
+
+def founders_of(sources: Mapping[str, Source], finished: Finished) -> list[str]:
+    """Those of the last run, if all are still there, so that new subjects cost only their own work."""
+    earlier = set(finished.get(_KEY) or ())
+    if _FEWEST <= len(earlier) >= min(len(sources) / _OUTGROWN, _MOST) and earlier <= sources.keys():
+        return [name for name in sources if name in earlier]
+    names = list(sources)
+    return names if len(names) <= _MOST else [names[n * len(names) // _MOST] for n in range(_MOST)]
+
+
+def remember(founders: list[str], finished: Finished) -> None:
+    finished.put(_KEY, founders)

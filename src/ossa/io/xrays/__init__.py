@@ -1,0 +1,1 @@
+"""Radiographs, and the many ways in which their geometry is given."""

@@ -1,0 +1,118 @@
+"""A camera, and its distortion, from a phantom's beads and where they show."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import least_squares
+
+from ossa.errors import InputError
+from ossa.geometry.camera import Camera
+from ossa.geometry.distortion import Distortion
+from ossa.geometry.transforms import rms
+from ossa.verdict import Judged
+
+MIN_BEADS, MAX_BEADS = 6, 10_000
+_DEGREES = (1, 3, 4, 5, 6, 7)
+# A degree is tried only with this many measurements for each unknown.
+_REDUNDANCY = 2.0
+# Beads thinner than this share of their breadth lie in one plane.
+_FLATTEST = 0.02
+# In pixels: the residual that is trusted; and a bead is astray beyond this, and this many times the usual miss.
+_MOST_RESIDUAL, _ASTRAY, _ASTRAY_RATIO = 1.0, 1.0, 5.0
+# Quadratic terms can stand in for a tilt of the detector. This weak prior leaves the tilt to the camera.
+_RIDGE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class BeadCalibration(Judged):
+    """`projection` gives ideal pixels, and any `distortion` the real ones.
+
+    `residual` is the RMS miss in pixels. `astray` numbers, from 0, the beads that were left out as misplaced.
+    """
+
+    projection: np.ndarray
+    distortion: Distortion | None
+    residual: float
+    astray: np.ndarray
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        ideal = Camera(self.projection, (2, 2)).project(points)
+        return self.distortion(ideal) if self.distortion else ideal
+
+
+def calibrate_beads(beads: ArrayLike, pixels: ArrayLike) -> BeadCalibration:
+    """From (n, 3) beads in mm and their (column, row). Distortion is fitted to the degree that they bear out."""
+    points, seen = np.asarray(beads, float), np.asarray(pixels, float)
+    if points.shape[1:] != (3,) or seen.shape != (len(points), 2) or not np.isfinite(np.c_[points, seen]).all():
+        raise InputError(f"beads are (n, 3) and their pixels (n, 2), all finite, not {points.shape} and {seen.shape}.")
+    fit = _best_fit(points, seen, "soft_l1")
+    misses = np.linalg.norm(fit.project(points) - seen, axis=1)
+    kept = misses <= max(_ASTRAY, _ASTRAY_RATIO * np.median(misses))
+    fit, reasons = _best_fit(points[kept], seen[kept], "linear"), []
+    if not kept.all():
+        numbers = ", ".join(map(str, np.flatnonzero(~kept)[:10] + 1))
+        reasons.append(f"These of its beads, counted from 1, do not fit and were left out: {numbers}. Check them.")
+    if fit.residual > _MOST_RESIDUAL:
+        reasons.append(
+            f"Its beads are missed by {fit.residual:.1f} pixels. Check that they are paired rightly, or add more."
+        )
+    if kept.sum() < 11 * _REDUNDANCY / 2:
+        reasons.append("It has too few beads for the residual to show a mistake. Add more.")
+    return replace(fit, astray=np.flatnonzero(~kept), reasons=tuple(reasons))
+
+
+def _best_fit(points: np.ndarray, seen: np.ndarray, loss: str) -> BeadCalibration:
+    """By the Bayesian information criterion."""
+    if not MIN_BEADS <= len(points) <= MAX_BEADS:
+        raise InputError(f"a view needs {MIN_BEADS} to {MAX_BEADS} beads that fit, but has {len(points)}.")
+    spreads = np.linalg.svd(points - points.mean(0), compute_uv=False)
+    if spreads[2] <= _FLATTEST * spreads[0] or np.ptp(seen, axis=0).min() < 2:
+        raise InputError(
+            "the beads lie in one plane, or within two pixels, which cannot fix the source. Use two layers."
+        )
+    fits, start = [], _direct_linear(points, seen)
+    for degree in _DEGREES:
+        powers = np.array([(i, total - i) for total in range(2, degree + 1) for i in range(total + 1)]).reshape(-1, 2)
+        unknowns = 11 + powers.size
+        if degree == 1 or seen.size >= _REDUNDANCY * unknowns:
+            fit = _refined(points, seen, start, powers, loss)
+            misses = np.linalg.norm(fit.project(points) - seen, axis=1)
+            spread = fit.residual if loss == "linear" else np.mean(np.minimum(misses, 3 * np.median(misses)))
+            fits.append((2 * seen.size * np.log(spread + 1e-3) + unknowns * np.log(seen.size), fit))
+    return min(fits, key=lambda pair: pair[0])[1]
+
+
+def _normalising(points: np.ndarray) -> np.ndarray:
+    matrix = np.eye(points.shape[1] + 1)
+    matrix[:-1] = np.c_[np.eye(points.shape[1]), -points.mean(0)] / np.abs(points - points.mean(0)).max()
+    return matrix
+
+
+def _direct_linear(points: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The direct linear transform, between points and pixels that are centred and scaled (Hartley 1997)."""
+    world, image = (np.c_[one, np.ones(len(one))] @ _normalising(one).T for one in (points, seen))
+    rows = np.r_[
+        np.c_[world, 0 * world, -image[:, :1] * world[:, :3]], np.c_[0 * world, world, -image[:, 1:2] * world[:, :3]]
+    ]
+    return np.linalg.lstsq(rows, image[:, :2].T.ravel())[0]
+
+
+def _refined(points: np.ndarray, seen: np.ndarray, start: np.ndarray, powers: np.ndarray, loss: str) -> BeadCalibration:
+    to_world, to_image = _normalising(points), np.linalg.inv(_normalising(seen))
+
+    def unpacked(values: np.ndarray) -> BeadCalibration:
+        projection = to_image @ np.r_[values[:11], 1].reshape(3, 4) @ to_world
+        distortion = (
+            Distortion(to_image[:2, 2], to_image[0, 0], powers, values[11:].reshape(-1, 2)) if len(powers) else None
+        )
+        return BeadCalibration(projection, distortion, 0.0, np.zeros(0, int))
+
+    def misses(values: np.ndarray) -> np.ndarray:
+        return np.r_[(unpacked(values).project(points) - seen).ravel(), _RIDGE * values[11:]]
+
+    found = least_squares(
+        misses, np.r_[start, np.zeros(powers.size)], x_scale="jac", loss=loss, f_scale=0.5, max_nfev=30
+    )
+    fit = unpacked(found.x)
+    return replace(fit, residual=rms(np.linalg.norm(fit.project(points) - seen, axis=1)))
