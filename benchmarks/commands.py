@@ -69,7 +69,7 @@ def measured(words, folder):
     summary = folder / words[-1] / "summary.json"
     seconds = json.loads(summary.read_text())["seconds"] if summary.exists() else ""
     failure = f" (exit {os.waitstatus_to_exitcode(status)})" if status else ""
-    return usage.ru_utime + usage.ru_stime, seconds, f"{mebibytes(usage):.0f}{failure}"
+    return usage.ru_utime + usage.ru_stime, seconds, f"{mebibytes(usage.ru_maxrss):.0f}{failure}"
 
 
 if __name__ == "__main__":

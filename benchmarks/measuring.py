@@ -25,8 +25,9 @@ def timed(function, *args, **options):
     return result, sum(os.times()[:4]) - before
 
 
-def mebibytes(usage):
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def mebibytes(peak):
+    """From `ru_maxrss`."""
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def row(*cells):
@@ -42,4 +43,4 @@ def heading(*cells):
 
 
 def print_peak_memory():
-    print(f"\nPeak memory, scoring included: {mebibytes(resource.getrusage(resource.RUSAGE_SELF)):.0f} MiB")
+    print(f"\nPeak memory, scoring included: {mebibytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss):.0f} MiB")

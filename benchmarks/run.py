@@ -23,6 +23,7 @@ NAMES = (
     "placing",
     "spoiled",
     "real_xrays",
+    "scaling",
     "commands",
     "installing",
 )

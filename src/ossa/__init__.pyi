@@ -1,10 +1,11 @@
-from .api.building import build_model, mesh_label, register, typical_scan
+from .api.building import build_model, typical_scan
 from .api.calibrating import calibrate, make_views
 from .api.converting import convert
 from .api.demo import run_demo
 from .api.describing import describe
 from .api.evaluating import evaluate
 from .api.fitting import fit_points, fit_scan, fit_xrays
+from .api.registering import mesh_label, register
 from .api.rendering import cameras_round, render
 from .api.saving import save_build, save_evaluation, save_fit, save_radiographs, save_registration, save_shapes
 from .api.shapes import compare, sample_shapes

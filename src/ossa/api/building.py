@@ -1,4 +1,4 @@
-"""From labels, scans and meshes to surfaces and models."""
+"""From scans, labels, meshes or particles to a model."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ossa.api.registering import scan_template
 from ossa.cohort.already_matched import as_matched
 from ossa.cohort.building import Build, modelled
 from ossa.cohort.finished import Finished
@@ -23,9 +24,6 @@ from ossa.cohort.workers import Workers, hired
 from ossa.compiled import serial_blas
 from ossa.errors import InputError, blaming, check_choice
 from ossa.geometry.cleaning import cleaned
-from ossa.geometry.mesh import Mesh
-from ossa.geometry.polydata import clipped
-from ossa.geometry.transforms import unit
 from ossa.io.files import FilePath
 from ossa.io.labels import Segment, label_values
 from ossa.io.particles import particle_files, particle_meshes
@@ -36,54 +34,8 @@ from ossa.model.landmarks import tied_to
 from ossa.model.shape_model import Kind
 from ossa.model.spheres.placing import MAX_SPHERES
 from ossa.progress import Progress, silent
-from ossa.registration.appearance import Appearance
-from ossa.registration.finding.hint import Hint, checked_point
-from ossa.registration.scan_template import Method, ScanTemplate
-from ossa.registration.scans import Registration, register_scan
+from ossa.registration.scan_template import Method
 from ossa.template.remeshing import remeshed
-
-
-@serial_blas
-def mesh_label(
-    label: Source, *, segment: Segment = None, vertices: int | None = None, cut: Sequence[float] | None = None
-) -> Mesh:
-    """The smooth, even surface of a label or a mesh, with about that many vertices.
-
-    `cut` is a point and a normal, six numbers in LPS mm: the side that the normal points to is kept, open.
-    """
-    with blaming(describe_source(label)):
-        surface = cleaned(as_surface(label, segment))
-        if cut is not None:
-            plane = np.asarray(cut, float).ravel()
-            if plane.shape != (6,) or not np.isfinite(plane).all() or not plane[3:].any():
-                raise InputError(f"a cut is a point and a normal that is not zero, six numbers, not {cut}.")
-            surface = cleaned(clipped(surface, plane[:3], unit(plane[3:])))
-    return remeshed(surface, vertices)
-
-
-@serial_blas
-def register(
-    template: Source,
-    target: Source,
-    *,
-    label: Source,
-    segment: Segment = None,
-    vertices: int | None = None,
-    point: ArrayLike | None = None,
-    mirror: bool | None = None,
-    method: Method = "auto",
-) -> Registration:
-    """Carry the label, or mesh, of one scan to another.
-
-    `point`, in the target's bone or near its centre, tells it from its neighbours. `mirror` says whether it is of
-    the other side than the template's; by default that is found.
-    """
-    check_choice("method", method, Method)
-    hint = Hint(checked_point(point), mirror)
-    mesh = mesh_label(label, segment=segment, vertices=vertices)
-    prepared = _scan_template(template, mesh, method)
-    with blaming(describe_source(target)):
-        return register_scan(prepared, as_scan(target), hint)
 
 
 @serial_blas
@@ -144,7 +96,7 @@ def build_model(
     given = None if rematch or vertices or label is not None else as_matched(members, template, surely=bool(particles))
     mesh = given[0] if given else remeshed(bone_surface(template if label is None else label, segment), vertices)
     ties, mean = {mark: tied_to(mesh, point, mark) for mark, point in marks.items()}, None
-    prepared = None if label is None else _scan_template(template, mesh, method)
+    prepared = None if label is None else scan_template(template, mesh, method)
     with hired(jobs, executor, scheduler, len(members)) as pool:
         workers = Workers(pool, finished, progress)
         remember(founders, finished)
@@ -182,11 +134,6 @@ def _from_particles(
     with blaming(describe_source(surface)):
         warped, own = particle_meshes(files, cleaned(as_surface(surface, segment)))
     return warped, warped[own]
-
-
-def _scan_template(source: Source, mesh: Mesh, method: Method) -> ScanTemplate:
-    with blaming(describe_source(source)):
-        return ScanTemplate.of(Appearance.of(as_scan(source), mesh), method)
 
 
 def _refuse_scans(sources: Mapping[str, Source], template: Source | None, progress: Progress) -> None:

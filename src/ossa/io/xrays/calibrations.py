@@ -68,7 +68,7 @@ def _by_content(file: Path, detector: np.ndarray | None) -> list[Geometry]:
         return [Geometry("DLT", partial(_dlt, column)) for column in np.reshape(rows, (11, -1)).T]
     raise InputError(
         "it is no calibration that ossa knows: three rows of four numbers, 11 rows of DLT coefficients, MayaCam, "
-        "JointTrack or RTK. Check for a missing number."
+        f"JointTrack or RTK. It has {len(rows)} rows of {' or '.join(map(str, shape[1:])) or 0} numbers; check for a missing one."
     )
 
 

@@ -1,0 +1,68 @@
+"""From a label to a surface, and from one scan to another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ossa.compiled import serial_blas
+from ossa.errors import InputError, blaming, check_choice
+from ossa.geometry.cleaning import cleaned
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.polydata import clipped
+from ossa.geometry.transforms import unit
+from ossa.io.labels import Segment
+from ossa.io.sources import Source, as_scan, as_surface, describe_source
+from ossa.registration.appearance import Appearance
+from ossa.registration.finding.hint import Hint, checked_point
+from ossa.registration.scan_template import Method, ScanTemplate
+from ossa.registration.scans import Registration, register_scan
+from ossa.template.remeshing import remeshed
+
+
+@serial_blas
+def mesh_label(
+    label: Source, *, segment: Segment = None, vertices: int | None = None, cut: Sequence[float] | None = None
+) -> Mesh:
+    """The smooth, even surface of a label or a mesh, with about that many vertices.
+
+    `cut` is a point and a normal, six numbers in LPS mm: the side that the normal points to is kept, open.
+    """
+    with blaming(describe_source(label)):
+        surface = cleaned(as_surface(label, segment))
+        if cut is not None:
+            plane = np.asarray(cut, float).ravel()
+            if plane.shape != (6,) or not np.isfinite(plane).all() or not plane[3:].any():
+                raise InputError(f"a cut is a point and a normal that is not zero, six numbers, not {cut}.")
+            surface = cleaned(clipped(surface, plane[:3], unit(plane[3:])))
+    return remeshed(surface, vertices)
+
+
+@serial_blas
+def register(
+    template: Source,
+    target: Source,
+    *,
+    label: Source,
+    segment: Segment = None,
+    vertices: int | None = None,
+    point: ArrayLike | None = None,
+    mirror: bool | None = None,
+    method: Method = "auto",
+) -> Registration:
+    """Carry the label, or mesh, of one scan to another.
+
+    `point`, in the target's bone or near its centre, tells it from its neighbours. `mirror` says whether it is of
+    the other side than the template's; by default that is found.
+    """
+    check_choice("method", method, Method)
+    hint = Hint(checked_point(point), mirror)
+    mesh = mesh_label(label, segment=segment, vertices=vertices)
+    prepared = scan_template(template, mesh, method)
+    with blaming(describe_source(target)):
+        return register_scan(prepared, as_scan(target), hint)
+
+
+def scan_template(source: Source, mesh: Mesh, method: Method) -> ScanTemplate:
+    with blaming(describe_source(source)):
+        return ScanTemplate.of(Appearance.of(as_scan(source), mesh), method)
