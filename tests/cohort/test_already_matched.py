@@ -49,3 +49,20 @@ def test_particles_get_their_surface_from_one_mesh_or_from_their_project(rng, tm
     for template, cause in ((None, "no triangles"), (potato(), "lie on it")):
         with pytest.raises(InputError, match=cause):
             ossa.build_model(tmp_path, template=template)
+    for more, cause in ((tmp_path / "groomed", "holds no particles"), (tmp_path / "study.swproj", "two subjects")):
+        with pytest.raises(InputError, match=cause):
+            ossa.build_model([tmp_path / "study.swproj", more])
+    np.savetxt(tmp_path / "s2_local.particles", rng.permutation(meshes[2].vertices[chosen]))
+    assert [one.trusted for one in ossa.build_model(tmp_path / "study.swproj").subjects] == [True, True, False, True]
+
+
+def test_a_few_stray_vertices_are_doubted(rng):
+    meshes = relatives(rng, 5)
+    meshes[3].vertices[:5] += 60
+    assert [one.trusted for one in ossa.build_model(meshes, template=meshes[0]).subjects] == [
+        True,
+        True,
+        True,
+        False,
+        True,
+    ]

@@ -153,6 +153,48 @@ def test_a_rotating_run_and_angles_by_hand_give_the_same_cameras():
         assert_projects(first, second.camera.projection)
 
 
+def test_a_series_may_be_one_film_for_each_camera_with_calibrations_or_headers():
+    films = [
+        write_xray(
+            f"{angle}.dcm",
+            np.arange(3)[:, None, None] + np.full((3, 300, 200), angle),
+            PositionerPrimaryAngle=angle,
+            **C_ARM,
+        )
+        for angle in (0, 90)
+    ]
+    wanted = [(frame, frame + angle) for frame in range(3) for angle in (0, 90)]
+    calibrations = [written("1.txt", table(P)), written("2.txt", table(2 * P))]
+    for views in (
+        made(*films, *calibrations, series=True),
+        made(*films, series=True),
+        made(*films, series=True, angles=[5, 80]),
+    ):
+        assert [(view.instant, view.pixels.mean()) for view in views] == wanted
+        assert [np.array_equal(view.camera.projection, views[0].camera.projection) for view in views] == [
+            True,
+            False,
+        ] * 3
+    Path("stills").mkdir()
+    for number in range(4):
+        write_xray(f"stills/{number}", np.ones((300, 200)), PositionerPrimaryAngle=90 * (number % 2), **C_ARM)
+    assert [view.instant for view in made("stills", series=True)] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"k": K, "R": R, "t": T}, "no geometry that ossa knows"),
+        ({"K": K, "R": R, "t": T, "unit": "cm"}, "in mm"),
+        ({"pixel": -0.5}, "above 0"),
+        ({"calibration_sd": [np.nan, 1]}, "not finite"),
+    ],
+)
+def test_a_slip_in_a_view_does_not_fall_back_on_the_dicom_header(entry, cause):
+    with pytest.raises(InputError, match=cause):
+        listed(image=write_xray("IM1", np.ones((9, 9)), PositionerPrimaryAngle=0, **C_ARM), **entry)
+
+
 def test_a_series_takes_the_cameras_in_turn():
     views = made(*["a.png"] * 4, written("1.txt", table(P)), written("2.txt", table(2 * P)), series=True)
     assert [(view.instant, view.camera.projection[2, 3]) for view in views] == [
@@ -179,6 +221,16 @@ def test_a_series_takes_the_cameras_in_turn():
         (lambda: ["a.png", written("c.txt", mayacam_2().replace("200,300", "400,600"))], "were calibrated"),
         (lambda: ["a.png", "a.png", written("c.txt", table(P))], "2 images and 1 cameras"),
         (lambda: ["a.png", written("c.txt", "JTA_INTCALIB_BIPLANE 1 2")], "biplane"),
+        (
+            lambda: [write_xray("a.dcm", np.ones((9, 9)), PositionerPrimaryAngle=0, ViewPosition="AP", **C_ARM)],
+            "contradict",
+        ),
+        (
+            lambda: [
+                write_xray("a.dcm", np.ones((2, 9, 9)), PositionerPrimaryAngle=0, PositionerMotion="DYNAMIC", **C_ARM)
+            ],
+            "moved",
+        ),
         (lambda: ["a.png"], "--angles"),
     ],
 )

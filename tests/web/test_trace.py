@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 from selenium.webdriver import Keys
@@ -149,3 +150,30 @@ def test_the_stored_trace_opens_whole_and_a_newer_one_is_refused(tmp_path):
     (tmp_path / "new.json").write_text(json.dumps(json.loads(stored.read_text()) | {"version": 99}))
     with pytest.raises(InputError, match="Upgrade ossa"):
         read_trace(tmp_path / "new.json", phantom.scan)
+
+
+def test_neither_an_input_nor_a_label_that_was_edited_elsewhere_is_replaced(tmp_path):
+    (scan, label), file = tube(), tmp_path / "a.nii"
+    ossa.write_volume(label, file)
+    for source, base in ((file, None), (scan, file)):
+        with pytest.raises(InputError, match="would replace it"):
+            Tracer(source, file, base, None)
+    image = nibabel.load(file, mmap=False)
+    nibabel.Nifti1Image(1 - np.asarray(image.dataobj), image.affine, image.header).to_filename(file)
+    with pytest.raises(InputError, match="did not write"):
+        Tracer(scan, file, None, None)
+
+
+def test_a_contour_that_is_undone_after_a_restart_leaves_the_label(tmp_path):
+    tracer = Tracer(tube()[0], tmp_path / "a.nrrd", None, None)
+    for index in (3, 8):
+        for place in on_circle(OUTER):
+            tracer.click(0, index, place)
+        tracer.close()
+    assert tracer.finish().voxels[8].any()
+    again = Tracer(tube()[0], tmp_path / "a.nrrd", None, None)
+    again.undo()
+    again.finish()
+    assert not ossa.read_label(tmp_path / "a.nrrd").voxels[8].any()
+    with pytest.raises(InputError, match="traced label"):
+        ossa.convert(tmp_path / "a.nrrd", tmp_path / "a.nrrd")

@@ -30,6 +30,7 @@ def test_exchanged_beads_are_named_and_one_plane_is_refused(rng):
     found = ossa.calibrate_beads(beads, pixels)
     assert (found.trusted, found.astray.tolist()) == (False, [20, 21])
     assert found.residual < 0.3
+    assert "in mm" in ossa.calibrate_beads(beads / 10, pixels).reasons[-1]
     with pytest.raises(InputError, match="one plane"):
         ossa.calibrate_beads(beads[beads[:, 1] > 0], pixels[beads[:, 1] > 0])
 
@@ -45,3 +46,6 @@ def test_an_image_is_undistorted_on_reading_so_that_a_spot_lies_where_its_camera
     ossa.calibrate(tmp_path / "beads.csv", tmp_path / "views.json")
     (view,) = ossa.read_views(tmp_path / "views.json")
     assert np.tensordot(view.pixels / view.pixels.sum(), grid, 2) == pytest.approx(view.camera.project(point), abs=0.3)
+    Image.new("L", (2048, 2048)).save(tmp_path / "patient.png")
+    with pytest.raises(InputError, match="another size"):
+        ossa.calibrate(tmp_path / "beads.csv", tmp_path / "views.json", images=[tmp_path / "patient.png"])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ossa.cohort.members import Member
+from ossa.cohort.outliers import with_mismatched_doubted
 from ossa.cohort.subjects import Subject
 from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
@@ -37,7 +38,7 @@ def as_matched(members: Sequence[Member], template: Source, *, surely: bool) -> 
             )
     except InputError:
         return None
-    return frame, subjects
+    return frame, with_mismatched_doubted(subjects)
 
 
 def _side_of(mesh: Mesh, frame: Mesh, mirrored: bool | None, surely: bool) -> bool | None:

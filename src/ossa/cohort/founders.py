@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from ossa.cohort.fingerprints import fingerprint
 from ossa.cohort.finished import Finished
 from ossa.io.sources import Source
 
@@ -15,11 +16,12 @@ _KEY = "founders"
 def founders_of(sources: Mapping[str, Source], finished: Finished) -> list[str]:
     """Those of the last run, if all are still there, so that new subjects cost only their own work."""
     earlier = set(finished.get(_KEY) or ())
-    if _FEWEST <= len(earlier) >= min(len(sources) / _OUTGROWN, _MOST) and earlier <= sources.keys():
-        return [name for name in sources if name in earlier]
+    kept = [name for name in sources if fingerprint(name) in earlier]
+    if len(kept) == len(earlier) >= max(_FEWEST, min(len(sources) / _OUTGROWN, _MOST)):
+        return kept
     names = list(sources)
     return names if len(names) <= _MOST else [names[n * len(names) // _MOST] for n in range(_MOST)]
 
 
 def remember(founders: list[str], finished: Finished) -> None:
-    finished.put(_KEY, founders)
+    finished.put(_KEY, [fingerprint(name) for name in founders])  # a file's name may be a patient's

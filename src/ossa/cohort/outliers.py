@@ -15,6 +15,8 @@ _DISTORTED_RATIO, _NEVER_DISTORTED = 2.5, 0.3
 _UNLIKE_RATIO, _ODD_UNLIKE_RATIO, _NEVER_UNLIKE = 3.0, 1.8, 0.15
 # An odd shape lies this many times the median distance from the median shape.
 _ODD_RATIO = 2.2
+# A matched mesh's farthest vertex from the median shape, as a multiple of the usual, and as a share of the size.
+_ASTRAY_RATIO, _NEVER_ASTRAY = 3.0, 0.2
 
 
 def with_distorted_doubted(subjects: Sequence[Subject]) -> list[Subject]:
@@ -49,3 +51,18 @@ def with_unlike_doubted(subjects: Sequence[Subject]) -> list[Subject]:
         reason += ", and its shape lies far from theirs." if is_odd else "."
         doubted[one] = replace(one, reasons=(reason,)) if is_unlike else one
     return [doubted.get(one, one) for one in subjects]
+
+
+def with_mismatched_doubted(subjects: Sequence[Subject]) -> list[Subject]:
+    """For meshes that came matched, where nothing else would notice a stray vertex or shuffled particles."""
+    meshes = [one.mesh for one in subjects if one.mesh]
+    if len(meshes) < _FEWEST_TO_COMPARE:
+        return list(subjects)
+    shapes = aligned_shapes(meshes, meshes[0], "similarity")
+    middle = np.median(shapes, axis=0)
+    farthest = np.array([np.linalg.norm(shape - middle, axis=1).max() for shape in shapes])
+    limit = max(_ASTRAY_RATIO * np.median(farthest), _NEVER_ASTRAY * np.median([mesh.size for mesh in meshes]))
+    reason = "Some of its vertices lie far from the others' partners. Check their order, or give --rematch."
+    return [
+        replace(one, reasons=(reason,)) if far > limit else one for one, far in zip(subjects, farthest, strict=True)
+    ]

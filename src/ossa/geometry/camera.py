@@ -10,6 +10,8 @@ from ossa.errors import InputError
 from ossa.geometry.transforms import affine, unit
 
 MAX_IMAGE_SIDE, MAX_VIEWS = 10_000, 1000
+# Hardly any source is this near its subject in mm, but most are in cm.
+NEAREST_SOURCE = 200.0
 
 
 def checked_size(size: Sequence[float]) -> tuple[int, int]:

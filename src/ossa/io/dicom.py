@@ -19,7 +19,7 @@ _USED: Any = """
     ImagePositionPatient ImageOrientationPatient PixelSpacing
     ImagerPixelSpacing DistanceSourceToDetector DistanceSourceToPatient DetectorConfiguration
     PositionerPrimaryAngle PositionerSecondaryAngle PositionerPrimaryAngleIncrement PositionerSecondaryAngleIncrement
-    PatientOrientation FieldOfViewRotation FieldOfViewHorizontalFlip
+    PositionerMotion ViewPosition PatientOrientation FieldOfViewRotation FieldOfViewHorizontalFlip
 """.split()  # noqa: SIM905
 # Scouts come in ones to threes.
 _LEAST_SLICES = 4

@@ -24,17 +24,29 @@ def particle_files(inputs: Iterable[object]) -> tuple[dict[str, Path], list[Path
     """Each subject's particles among the inputs, by name, and the meshes that a project names. Local ones win."""
     files: dict[str, Path] = {}
     meshes: list[Path] = []
-    for path in (Path(one) for one in inputs if isinstance(one, str | Path)):
-        if suffix_of(path) == _PROJECT:
-            named, surfaces = read_project(path)
-            files, meshes = files | named, meshes + surfaces
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if suffix_of(file) == _PARTICLES:
-                name = stem_of(file).removesuffix("_local").removesuffix("_world")
-                if name in files and stem_of(files[name]) == stem_of(file):
-                    raise InputError(f"{file}: two subjects' particles have this name. Rename one.")
-                files[name] = files[name] if name in files and stem_of(file).endswith("_world") else file
+    others = []
+    for one in inputs:
+        path = Path(one) if isinstance(one, str | Path) else None
+        named, surfaces = (
+            (read_project(path) if suffix_of(path) == _PROJECT else (_particles_in(path), [])) if path else ({}, [])
+        )
+        others += [path or "a mesh or scan in memory"] * (not named)
+        meshes += surfaces
+        for name, file in named.items():
+            if name in files and {stem_of(files[name]), stem_of(file)} != {f"{name}_local", f"{name}_world"}:
+                raise InputError(f"{file}: two subjects would be called {name}. Rename one.")
+            files[name] = files[name] if name in files and stem_of(file).endswith("_world") else file
+    if files and others:
+        raise InputError(
+            f"{others[0]}: it holds no particles, but other inputs do. Give one kind, and a mesh with --template."
+        )
     return files, meshes
+
+
+def _particles_in(path: Path) -> dict[str, Path]:
+    files = [file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if suffix_of(file) == _PARTICLES]
+    files.sort(key=lambda file: not stem_of(file).endswith("_world"))  # so that local ones replace them
+    return {stem_of(file).removesuffix("_local").removesuffix("_world"): file for file in files}
 
 
 def read_project(path: Path) -> tuple[dict[str, Path], list[Path]]:

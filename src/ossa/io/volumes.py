@@ -1,6 +1,7 @@
 """NIfTI, NRRD and MetaImage volumes, and the way to DICOM."""
 
 import math
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from ossa.io.frames import RAS_TO_LPS, to_millimetres
 from ossa.io.itk import check_voxel_count, read_with_itk, write_nrrd
 
 _NIFTI, _NRRD = (".nii", ".nii.gz"), (".nrrd", ".seg.nrrd")
-_MARK = b"Written by ossa"
+_MARK = "Written by ossa"
 
 
 def read_volume(path: FilePath) -> Volume:
@@ -37,13 +38,13 @@ def write_volume(volume: Volume, path: FilePath) -> None:
     voxels = volume.voxels.astype(np.uint8) if volume.voxels.dtype == bool else volume.voxels
     if suffix_of(Path(path)) in _NRRD:
         with writing(path, _is_ours) as file:
-            write_nrrd(voxels, volume.index_to_world, _MARK.decode(), file)
+            write_nrrd(voxels, volume.index_to_world, _mark(voxels), file)
         return
     image = nibabel.Nifti1Image(voxels, RAS_TO_LPS @ volume.index_to_world, dtype=voxels.dtype)
     image.set_qform(image.affine, "scanner")
     image.set_sform(RAS_TO_LPS @ volume.index_to_world, "scanner")
     image.header.set_xyzt_units("mm")
-    image.header["descrip"] = _MARK
+    image.header["descrip"] = _mark(voxels)
     with writing(path, _is_ours) as file:
         nibabel.save(image, file)
 
@@ -71,16 +72,23 @@ def _read_nifti(file: Path) -> Volume:
     return Volume(voxels, to_millimetres(image.header.get_xyzt_units()[0]) @ to_world)
 
 
+def _mark(voxels: np.ndarray) -> str:
+    """With a checksum, since an editor may keep the header."""
+    checksum = 0
+    for plane in voxels.T:
+        checksum = zlib.crc32(np.ascontiguousarray(plane, np.float32).data, checksum)
+    return f"{_MARK} {checksum:08x}"
+
+
 def _is_ours(file: Path) -> bool:
     import nibabel
-    from nibabel.filebasedimages import ImageFileError
 
-    if suffix_of(file) in _NRRD:
-        # With segments it has been through Slicer, which may have kept our mark.
-        with file.open("rb") as stream:
-            header = stream.read(1 << 16).partition(b"\n\n")[0]
-        return _MARK in header and b"Segment" not in header
     try:
-        return nibabel.load(file).header["descrip"] == _MARK
-    except (ImageFileError, OSError, EOFError):
+        with reading(file, "a scan"):
+            if suffix_of(file) in _NRRD:
+                voxels, _, header = read_with_itk(file)
+                return header.get("creator") == _mark(voxels) and not any(key.startswith("Segment") for key in header)
+            mark = nibabel.load(file).header["descrip"].item().decode()
+            return mark == _MARK or (mark.startswith(_MARK) and mark == _mark(_read_nifti(file).voxels))
+    except InputError:
         return False

@@ -145,9 +145,13 @@ class Placement:
         self._saved = self._fit
         return self._state()
 
+    @property
+    def has_unsaved_fit(self) -> bool:
+        return self._fit is not None and self._fit is not self._saved
+
     def finish(self) -> Fit | None:
         """Save the fit on screen if none was saved, so that no work is lost; and give the one that is saved."""
-        if self._fit and not self._saved:
+        if self._fit and self._saved is None:
             self.save()
         return self._saved
 

@@ -49,7 +49,10 @@ def place(
     """Place a model on X-rays by hand, and fit it. It gives the fit that was saved in `output`, if one was."""
     placement = Placement(model, views, output, start, mirror)
     serve(placement.tool(), port=port, browser=browser, announce=announce)
-    return placement.finish()
+    saved = placement.finish()
+    if placement.has_unsaved_fit:
+        announce("The last fit on screen was not saved. The one that you saved before it stands.")
+    return saved
 
 
 def view(

@@ -11,7 +11,7 @@ from ossa.errors import InputError
 from ossa.geometry.volume import Volume
 from ossa.io.files import FilePath
 from ossa.io.labels import Segment
-from ossa.io.sources import Source, as_label_on, as_scan
+from ossa.io.sources import Source, as_label_on, as_scan, same_source
 from ossa.io.traces import Trace, plain, read_trace, trace_file_of, write_trace
 from ossa.io.volumes import check_volume_output, write_volume
 from ossa.report.scene import scene
@@ -32,6 +32,8 @@ class Tracer:
     def __init__(self, scan: Source, output: FilePath, label: Source | None, segment: Segment) -> None:
         check_volume_output(output)
         self._scan, self._output, self._file = as_scan(scan), Path(output), trace_file_of(output)
+        if same_source(scan, output) or (label is not None and self._output.exists()):
+            raise InputError(f"{output}: it exists, and tracing would replace it. Choose another -o.")
         if self._file.exists() and label is not None:
             raise InputError(
                 f"{self._file}: it holds earlier work. Leave out --label to go on with it, or choose another -o."
@@ -42,7 +44,7 @@ class Tracer:
             base = self._output if label is None and self._output.exists() else label
             self._trace = Trace.on(self._scan, None if base is None else as_label_on(self._scan, base, segment))
         self._base, self._history = self._trace.base_label(), list[Trace]()
-        self._label = self._base
+        self._label, self._had_contours = self._base, bool(self._trace.contours)
         self._filled_from: tuple[Contour, ...] | None = None
         self._saved_from: tuple[Contour, ...] | None = None
         self._wire, self._anchor = lru_cache(4)(self._new_wire), lru_cache(4)(self._new_anchor)
@@ -128,8 +130,12 @@ class Tracer:
         return self._state()
 
     def finish(self) -> Volume | None:
-        """Save the label if anything was changed, and give it."""
-        if self._history and self._saved_from != self._trace.contours and self._filled().voxels.any():
+        """Save the label if there is any work in it, and give it."""
+        if (
+            (self._trace.contours or self._had_contours or self._history)
+            and self._saved_from != self._trace.contours
+            and self._filled().voxels.any()
+        ):
             self.save()
         return None if self._saved_from is None else self._label
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
 from ossa.errors import InputError
-from ossa.geometry.camera import Camera
+from ossa.geometry.camera import NEAREST_SOURCE, Camera
 from ossa.geometry.distortion import Distortion
 from ossa.geometry.transforms import rms
 from ossa.verdict import Judged
@@ -59,6 +59,8 @@ def calibrate_beads(beads: ArrayLike, pixels: ArrayLike) -> BeadCalibration:
         )
     if kept.sum() < 11 * _REDUNDANCY / 2:
         reasons.append("It has too few beads for the residual to show a mistake. Add more.")
+    if (distance := np.linalg.norm(Camera(fit.projection, (2, 2)).source - points.mean(0))) < NEAREST_SOURCE:
+        reasons.append(f"Its source is only {distance:.3g} from the beads. Check that they are in mm.")
     return replace(fit, astray=np.flatnonzero(~kept), reasons=tuple(reasons))
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ossa.errors import InputError
+from ossa.geometry.camera import NEAREST_SOURCE
 from ossa.io.files import FilePath, reading, suffix_of
 from ossa.io.frames import MILLIMETRES_IN
 from ossa.io.tables import number_in, number_rows, read_text
@@ -18,8 +19,6 @@ from ossa.io.xrays.geometries import Geometry, Size, from_matrix, from_pose
 
 _MOST_BYTES = 20 << 20
 _MAYACAM_BLOCKS = {"image size": 2, "camera matrix": 9, "rotation": 9, "translation": 3}
-# XMALab's world is the phantom's. No source is this near to one in mm, but many are in cm.
-_NEAREST_SOURCE = 200.0
 
 
 def read_calibration(path: FilePath, *, unit: str | None = None, detector: np.ndarray | None = None) -> list[Geometry]:
@@ -31,8 +30,9 @@ def read_calibration(path: FilePath, *, unit: str | None = None, detector: np.nd
         if unit not in (None, "mm", *MILLIMETRES_IN):
             raise InputError(f"a unit is mm, cm or m, not {unit!r}.")
         found = _by_content(file, detector)
+        # XMALab's origin is in the phantom.
         for one in (one for one in found if unit is None and one.form.startswith(("MayaCam", "DLT"))):
-            if (distance := np.linalg.norm(one.camera(one.size or (2, 2)).source)) < _NEAREST_SOURCE:
+            if (distance := np.linalg.norm(one.camera(one.size or (2, 2)).source)) < NEAREST_SOURCE:
                 raise InputError(
                     f"its source is only {distance:.3g} from the origin, so it may be in cm. Give its unit."
                 )
@@ -66,9 +66,10 @@ def _by_content(file: Path, detector: np.ndarray | None) -> list[Geometry]:
         return [_mayacam_1(*np.array(rows))]
     if shape == (1, 11) or (len(shape) == 2 and shape[0] == 11):
         return [Geometry("DLT", partial(_dlt, column)) for column in np.reshape(rows, (11, -1)).T]
+    widths = " or ".join(map(str, shape[1:])) or 0
     raise InputError(
         "it is no calibration that ossa knows: three rows of four numbers, 11 rows of DLT coefficients, MayaCam, "
-        f"JointTrack or RTK. It has {len(rows)} rows of {' or '.join(map(str, shape[1:])) or 0} numbers; check for a missing one."
+        f"JointTrack or RTK. It has {len(rows)} rows of {widths} numbers; check for a missing one."
     )
 
 

@@ -11,6 +11,9 @@ from ossa.errors import InputError
 from ossa.io.dicom import read_header
 from ossa.io.xrays.geometries import Geometry, Size, from_angles
 
+DICOM_FORM = "DICOM header"
+# The primary angles of the named views.
+_VIEW_POSITIONS = {"AP": 180, "PA": 0, "LL": 90, "RL": -90}
 _DIRECTIONS = {"L": (1, 0, 0), "R": (-1, 0, 0), "P": (0, 1, 0), "A": (0, -1, 0), "H": (0, 0, 1), "F": (0, 0, -1)}
 # Only these give the distance to the isocentre. Others give that to the table, or nothing reliable.
 _ISOCENTRIC = ("XA", "RF")
@@ -28,7 +31,7 @@ def dicom_geometry(file: Path, frame: int, given: Mapping[str, Any]) -> Geometry
     # PixelSpacing may have been scaled to the patient. Both list the distance between rows first.
     spacing = header.get("ImagerPixelSpacing")
     found = {
-        "angles": _angles(header, frame),
+        "angles": _angles(header, frame) if given.get("angles") is None else None,
         "source_to_detector": header.get("DistanceSourceToDetector"),
         "source_to_centre": header.get("DistanceSourceToPatient") if header.get("Modality") in _ISOCENTRIC else None,
         "pixel": np.array(spacing, float)[::-1] if spacing and min(spacing) > 0 else None,
@@ -38,18 +41,25 @@ def dicom_geometry(file: Path, frame: int, given: Mapping[str, Any]) -> Geometry
         options = ", ".join("--" + key.replace("_", "-") for key in missing)
         raise InputError(f"its header does not give the whole geometry. Give a calibration, or `ossa views` {options}.")
     sides = np.resize(np.array(found.pop("pixel"), float), 2)
+    if not (np.isfinite(sides).all() and sides.min() > 0):
+        raise InputError(f"a pixel's side is above 0 mm, not {sides.min()}.")
     upright = from_angles(pixel=1.0, **found)
     turn = _stored_way(header, upright) / sides[:, None]
 
     def projection(size: Size) -> np.ndarray:
         return np.r_[np.c_[turn, (np.array(size) - 1) / 2], [[0, 0, 1]]] @ upright.projection((1, 1))
 
-    return Geometry("DICOM header", projection, is_nominal=True)
+    return Geometry(DICOM_FORM, projection, is_nominal=True)
 
 
 def _angles(header: Any, frame: int) -> tuple[float, float] | None:
     if header.get("PositionerPrimaryAngle") is None:
         return None
+    if frame and header.get("PositionerMotion") == "DYNAMIC" and header.get("PositionerPrimaryAngleIncrement") is None:
+        raise InputError("its C-arm moved, but its header does not say how. Give each frame's angles with --angles.")
+    named = _VIEW_POSITIONS.get(header.get("ViewPosition"))
+    if named is not None and np.cos(np.radians(float(header.PositionerPrimaryAngle) - named)) < 0.5:
+        raise InputError("its angles contradict its ViewPosition. Give the right ones with --angles.")
     angles = []
     for name in ("Primary", "Secondary"):
         steps = np.atleast_1d(np.array(header.get(f"Positioner{name}AngleIncrement") or 0, float))

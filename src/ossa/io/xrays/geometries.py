@@ -14,6 +14,7 @@ Size = tuple[int, int]
 
 # How far angles and distances that were read off a machine may be out, in degrees and mm.
 NOMINAL_SD = (2.0, 3.0)
+C_ARM_KEYS = ("angles", "source_to_detector", "source_to_centre", "pixel")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ _FORMS: dict[tuple[str, ...], Callable[..., Geometry]] = {
     ("projection",): from_matrix,
     ("K", "R", "t"): from_pose,
     ("source", "detector", "column_step", "row_step"): from_positions,
-    ("angles", "source_to_detector", "source_to_centre", "pixel"): from_angles,
+    C_ARM_KEYS: from_angles,
 }
 
 

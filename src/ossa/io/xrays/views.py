@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from ossa.io.files import FilePath, reading, stem_of, suffix_of, writing
 from ossa.io.tables import read_text
 from ossa.io.xrays.calibrations import read_calibration
 from ossa.io.xrays.dicom_xrays import dicom_geometry
-from ossa.io.xrays.geometries import NOMINAL_SD, Geometry, stated_in
+from ossa.io.xrays.geometries import C_ARM_KEYS, NOMINAL_SD, Geometry, stated_in
 from ossa.io.xrays.images import ImageFile, write_radiograph
 
 # Version 2 has "distortion", which an earlier ossa would pass over. A file without it is written as version 1.
@@ -38,6 +39,8 @@ class View:
     @classmethod
     def of(cls, geometry: Geometry, image: Path | None, size: Any, details: Mapping[str, Any]) -> "View":
         given = {key: details[key] for key in _CARRIED if details.get(key) is not None}
+        if re.search(r"\bNaN|Infinity", json.dumps([one for one in given.values() if not isinstance(one, str)])):
+            raise InputError("it holds a number that is not finite. Mend it.")
         return cls(
             geometry.camera(size), image, ({"calibration_sd": NOMINAL_SD} if geometry.is_nominal else {}) | given
         )
@@ -134,12 +137,18 @@ def _geometry(entry: dict[str, Any], file: Path, image: Path | None) -> Geometry
         if len(found) > 1:
             raise InputError(f"its calibration holds {len(found)} cameras. Make this file with `ossa views`.")
         return found[0]
+    if "unit" in entry:
+        raise InputError('its "unit" goes with a "calibration" file. Give other geometry in mm.')
     # A DICOM image's own header completes any angles that are given.
     if stated := stated_in({key: value for key, value in entry.items() if key != "angles" or not is_own_dicom}):
         return stated
     if image is None or not is_own_dicom:
         raise InputError(
             'it has no "projection". Add the 3x4 matrix from world mm to (column, row), or use `ossa views`.'
+        )
+    if strange := sorted(entry.keys() - {"image", "size", *_CARRIED, *C_ARM_KEYS}):
+        raise InputError(
+            f'its "{strange[0]}" is no geometry that ossa knows. Mend it; or remove it, to use the DICOM header.'
         )
     return dicom_geometry(image, entry.get("frame") or 0, entry)
 

@@ -55,7 +55,7 @@ async function show(next, { isDragging = false } = {}) {
   byId("verdict").querySelector("ul").replaceChildren(...items);
   byId("save").disabled = !verdict;
   byId("mirror").setAttribute("aria-pressed", state.mirrored);
-  say(state.saved ? `Saved in ${opening.output}` : verdict ? "Look at the outline before you save." : "");
+  say(state.saved ? `Saved in ${opening.output}` : verdict ? "Not saved yet. Look at the outline first." : "");
   drawAll();
   if (isDragging && !hadFit) return;
   bone = await ask("bone");
@@ -132,6 +132,7 @@ bind(
   },
   { r: reset },
 );
+addEventListener("beforeunload", (event) => state.verdict && !state.saved && event.preventDefault());
 choose(state.verdict ? "edge" : "move");
 await inTurn(() => show(opening));
 
