@@ -26,10 +26,12 @@ def learn_model(meshes: Sequence[Mesh], *, frame: Mesh | None = None, remove_sca
     shapes = aligned_shapes(meshes, frame, alignment)
     mean = frame.with_vertices(shapes.mean(0))
     shapes -= mean.vertices
-    basis, variances = principal_modes(shapes.reshape(len(shapes), -1).T / np.sqrt(max(len(shapes) - 1, 1)))
+    shapes /= np.sqrt(max(len(shapes) - 1, 1))
+    basis, variances = principal_modes(shapes.reshape(len(shapes), -1).T)
+    del shapes
     kept = variances > len(mean.vertices) * (_LEAST_MOVEMENT * mean.size) ** 2
     basis = basis[:, kept].reshape(len(mean.vertices), 3, np.count_nonzero(kept))
-    return ShapeModel(mean, basis, variances[kept], alignment, len(shapes))
+    return ShapeModel(mean, basis, variances[kept], alignment, len(meshes))
 
 
 def aligned_shapes(meshes: Sequence[Mesh], frame: Mesh, alignment: Alignment) -> np.ndarray:
@@ -42,10 +44,13 @@ def mean_shape(meshes: Sequence[Mesh], frame: Mesh) -> Mesh:
 
 
 def principal_modes(spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Orthonormal columns and their variances, for the covariance `spread @ spread.T`."""
-    basis, deviations, _ = np.linalg.svd(spread, full_matrices=False)
+    """Orthonormal columns and their variances, for the covariance `spread @ spread.T`. It uses up `spread`."""
+    from scipy.linalg import svd
+
+    basis, deviations, _ = svd(spread, full_matrices=False, overwrite_a=True)
     # A mode's sign is arbitrary, so fix one that does not depend on the order of the subjects.
-    return basis * np.where((basis**3).sum(0) < 0, -1, 1), deviations**2
+    basis *= np.where(np.einsum("nk,nk,nk->k", basis, basis, basis) < 0, -1, 1)
+    return basis, deviations**2
 
 
 def _on_side_of(frame: Mesh, mesh: Mesh) -> np.ndarray:

@@ -33,10 +33,10 @@ class Quality:
 def quality(model: ShapeModel, meshes: Sequence[Mesh]) -> Quality:
     """`meshes` are the subjects from which the model was learned."""
     modes, count = min(model.mode_count, MOST_MODES), len(model.mean.vertices)
-    offsets = aligned_shapes(meshes, model.mean, model.alignment or "rigid") - model.mean.vertices
-    basis = np.ascontiguousarray(np.moveaxis(model.basis, 2, 0))
-    scores = np.tensordot(offsets, basis, ([1, 2], [1, 2]))
-    residuals = np.mean([_residuals(one, basis[:modes], own) for one, own in zip(offsets, scores, strict=True)], axis=0)
+    offsets = aligned_shapes(meshes, model.mean, model.alignment or "rigid")
+    offsets -= model.mean.vertices
+    scores, basis = np.tensordot(offsets, model.basis, 2), np.ascontiguousarray(model.basis[..., :modes].T)
+    residuals = np.mean([_residuals(one, basis, own) for one, own in zip(offsets, scores, strict=True)], axis=0)
     # The modes are orthonormal and span the subjects, so distances between shapes are those between scores.
     left_out = range(0, len(scores), 1 + len(scores) // _MOST_LEFT_OUT)
     generalisation = np.mean([_left_out(scores, number, modes) for number in left_out], axis=0)
@@ -47,9 +47,14 @@ def quality(model: ShapeModel, meshes: Sequence[Mesh]) -> Quality:
 
 
 def _residuals(offsets: np.ndarray, basis: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    rebuilt = np.cumsum(np.r_[[0 * offsets], basis * scores[: len(basis), None, None]], axis=0)
-    distances = np.linalg.norm(offsets - rebuilt, axis=2)
-    return np.c_[distances.mean(1), distances.max(1)]
+    """The mean and largest distance left after each of the (modes, 3, vertices) basis."""
+    left, found = offsets.T.copy(), []
+    for mode in range(len(basis) + 1):
+        distances = np.sqrt(np.einsum("av,av->v", left, left))
+        found.append((distances.mean(), distances.max()))
+        if mode < len(basis):
+            left -= scores[mode] * basis[mode]
+    return np.array(found)
 
 
 def _left_out(scores: np.ndarray, number: int, modes: int) -> np.ndarray:
