@@ -105,7 +105,21 @@ def test_the_command_keeps_its_work_through_a_kill_and_saves_on_ctrl_c(page, tmp
     scan, truth = tube()
     ossa.write_volume(scan, tmp_path / "scan.nii")
     ossa.write_volume(truth, tmp_path / "old.nii")
-    command = [sys.executable, "-m", "ossa", "trace", "scan.nii", "-o", "new.nii", "--no-browser"]
+    # As a script's background job, which ignores SIGINT unless it says otherwise.
+    command = [
+        "sh",
+        "-c",
+        'trap "" INT; exec "$@"',
+        "sh",
+        sys.executable,
+        "-m",
+        "ossa",
+        "trace",
+        "scan.nii",
+        "-o",
+        "new.nii",
+        "--no-browser",
+    ]
     for more, ending, places in (
         (["--label", "old.nii"], signal.SIGKILL, [(2, 2), (2, 60)]),
         ([], signal.SIGINT, [(25, 60), (25, 2)]),
@@ -123,7 +137,10 @@ def test_the_command_keeps_its_work_through_a_kill_and_saves_on_ctrl_c(page, tmp
                     page.keys(Keys.SHIFT, Keys.ENTER, Keys.NULL)
             finally:
                 process.send_signal(ending)
-            said = process.stdout.read()
+                try:
+                    said = process.communicate(timeout=60)[0]
+                finally:
+                    process.kill()
     assert "Wrote new.nii" in said
     changed = ossa.read_label(tmp_path / "new.nii").voxels != truth.voxels
     (index,) = np.flatnonzero(changed.any((1, 2)))

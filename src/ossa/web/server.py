@@ -1,6 +1,7 @@
 """Serve one tool on loopback, to its own page alone."""
 
 import secrets
+import signal
 import socket
 import threading
 import webbrowser
@@ -122,10 +123,22 @@ def serving(tool: Tool, port: int = 0) -> Iterator[str]:
 
 
 def serve(tool: Tool, *, port: int, browser: bool, announce: Callable[[str], None]) -> None:
-    """Serve until Ctrl-C."""
-    with serving(tool, port) as address, suppress(KeyboardInterrupt):
+    """Serve until Ctrl-C, or a plain `kill`."""
+    with serving(tool, port) as address, suppress(KeyboardInterrupt), _interruptible():
         announce(f"Open {address}\nPress Ctrl-C here when you have finished.")
         if browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         while not threading.Event().wait(1):  # Windows does not interrupt an endless wait
             pass
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """A command that a script starts in the background begins deaf to SIGINT, and could not end in good order."""
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {one: signal.signal(one, signal.default_int_handler) for one in (signal.SIGINT, signal.SIGTERM) if is_main}
+    try:
+        yield
+    finally:
+        for one, handler in before.items():
+            signal.signal(one, handler)
