@@ -11,11 +11,10 @@ from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import MIRROR_X, apply, best_alignment, rms
 from ossa.io.sources import Source, as_surface, is_mesh
+from ossa.registration.surfaces.matching import CLEARLY_BETTER, MOST_SIZE_RATIO
 
-# Beyond these, one triangulation does not mean that the vertices match: the RMS distance between partners as a share
-# of the size, and the ratio of sizes.
-_MOST_MISFIT, _MOST_SIZE_RATIO = 0.08, 5.0
-_CLEARLY_BETTER = 0.75
+# One triangulation does not mean that the vertices match if partners lie this share of the size apart, as RMS.
+_MOST_MISFIT = 0.08
 
 
 def as_matched(members: Sequence[Member], template: Source, *, surely: bool) -> tuple[Mesh, list[Subject]] | None:
@@ -50,6 +49,6 @@ def _side_of(mesh: Mesh, frame: Mesh, mirrored: bool | None, surely: bool) -> bo
         rms(np.linalg.norm(apply(best_alignment(side, frame.vertices, scale=True), side) - frame.vertices, axis=1))
         for side in (mesh.vertices, apply(MIRROR_X, mesh.vertices))
     ]
-    mirrored = misfits[1] < _CLEARLY_BETTER * misfits[0] if mirrored is None else mirrored
-    is_alike = abs(np.log(mesh.size / frame.size)) < np.log(_MOST_SIZE_RATIO)
+    mirrored = misfits[1] < CLEARLY_BETTER * misfits[0] if mirrored is None else mirrored
+    is_alike = abs(np.log(mesh.size / frame.size)) < np.log(MOST_SIZE_RATIO)
     return mirrored if is_alike and (surely or misfits[mirrored] < _MOST_MISFIT * frame.size) else None

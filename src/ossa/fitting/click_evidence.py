@@ -13,6 +13,7 @@ from ossa.geometry.transforms import dots
 _CLICK_SD, _REACH = 0.6, 12.0
 # What a fit's score pays for an outline that misses a click by two pixels or more.
 _MISS_COST, _MISS = 25.0, 2.0
+_NO_CLICKS = np.zeros(0), np.zeros(0), np.zeros(0)
 
 
 class ClickEvidence:
@@ -37,11 +38,12 @@ class ClickEvidence:
 
     def _measured(self, view: WorkingView, state: State, shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """How the rim's nearest points move, their offsets in mm to the clicks' rays, and their misses."""
-        if len(view.original.edge_points):
-            camera = view.original.camera.in_frame(state.seen_pose(view.instant, view.camera_number))
-            rim, rays = self._trace(shape, camera.source, 0.0), camera.rays(view.original.edge_points)[:, None]
-        if not len(view.original.edge_points) or not len(rim.points):
-            return np.zeros(0), np.zeros(0), np.zeros(0)
+        if not len(view.original.edge_points):
+            return _NO_CLICKS
+        camera = view.original.camera.in_frame(state.seen_pose(view.instant, view.camera_number))
+        rim, rays = self._trace(shape, camera.source, 0.0), camera.rays(view.original.edge_points)[:, None]
+        if not len(rim.points):
+            return _NO_CLICKS
         from_source = rim.points - camera.source
         to_rays = dots(from_source, rays)[..., None] * rays - from_source
         # A rim that rays graze from inside shows too faintly to have been meant.

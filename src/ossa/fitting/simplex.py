@@ -25,7 +25,7 @@ _EFFORT = 25
 _THICKNESS_MODES = 6
 # The share of the cortex's attenuation that the core has.
 _CORE = 0.2
-# Faces fade out over this share of the size, towards a cut.
+# The compared window fades out over this share of the size, towards a cut.
 _FADE_SHARE = 0.1
 # What the squares of the coefficients cost, beside the logarithm of the unexplained share of one view.
 _CAUTION = 0.003
@@ -43,7 +43,7 @@ class SimplexFit:
         """From a working pose."""
         progress("Downhill simplex", 0, len(_ROUNDS))
         states = self._starts(start)
-        levels = {share: self._levels(share) for share, _, _ in (*_OPENING, *_ROUNDS)}
+        levels = {share: self._levels(share) for share in {share for share, _, _ in (*_OPENING, *_ROUNDS)}}
         for share, modes, side in _OPENING:
             states = [self._round(levels[share], state, modes, side) for state in states]
         state = min(states, key=lambda one: self._misfit(levels[share], one)(self._solid(one), one.poses[0]))

@@ -61,7 +61,7 @@ class Placement:
             self.fit,
             self.save,
         )
-        return Tool("place", {one.__name__: one for one in (*actions, self.bone)}, {"image": self.image})
+        return Tool.of("place", (*actions, self.bone), [self.image])
 
     def opening(self) -> dict[str, Any]:
         sizes = {n: self._views[n].camera.size for n in self._shown}

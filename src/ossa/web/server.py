@@ -5,7 +5,7 @@ import signal
 import socket
 import threading
 import webbrowser
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from inspect import signature
@@ -49,6 +49,11 @@ class Tool:
     name: str
     actions: Mapping[str, Action]
     instant: Mapping[str, Action]
+
+    @classmethod
+    def of(cls, name: str, actions: Iterable[Action], instant: Iterable[Action] = ()) -> "Tool":
+        """Each action goes by its function's name."""
+        return cls(name, {one.__name__: one for one in actions}, {one.__name__: one for one in instant})
 
 
 class _Site:

@@ -53,7 +53,7 @@ class Tracer:
     def tool(self) -> Tool:
         actions = (self.opening, self.click, self.close, self.undo, self.remove, self.preview, self.save)
         instant = (self.pixels, self.mask, self.wire)
-        return Tool("trace", *({one.__name__: one for one in group} for group in (actions, instant)))
+        return Tool.of("trace", actions, instant)
 
     def opening(self) -> dict[str, Any]:
         scan = self._scan

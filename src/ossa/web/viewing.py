@@ -28,7 +28,7 @@ class Explorer:
         self._top = float(np.percentile(self._moves([_RED_DEVIATIONS][: self._model.mode_count]), 98)) or 1.0
 
     def tool(self) -> Tool:
-        return Tool("view", {one.__name__: one for one in (self.opening, self.shape, self.export)}, {})
+        return Tool.of("view", (self.opening, self.shape, self.export))
 
     def opening(self) -> dict[str, Any]:
         return {"shares": self._model.variance_shares.tolist(), "subjects": self._subjects, "mean": self.shape([])}

@@ -27,8 +27,8 @@ _TURN_COST, _PATIENT_TURN_COST = 1.5, 3.5
 # Poses within this ratio of the best rough mismatch get a stiff fit.
 _CONTENDING = 1.25
 # Mirroring leaves at most 0.55 of the gap on femurs of the other side, and at least 0.98 on vertebrae.
-_CLEARLY_BETTER = 0.75
-_MOST_SIZE_RATIO, _LEAST_COVERED = 5.0, 0.5
+CLEARLY_BETTER = 0.75
+MOST_SIZE_RATIO, _LEAST_COVERED = 5.0, 0.5
 # Largest gaps, as shares of the bone's size, after the stiff stage and at the end.
 _MOST_STIFF_GAP, _MOST_GAP = 0.03, 0.005
 # Fractured vertebrae reach 0.4.
@@ -141,14 +141,14 @@ def _best_attempt(template: SurfaceTemplate, subject: Mesh, mirrored: bool | Non
     poses = [pose for side in sides for pose in rough_poses(template.cloud, cloud, mirrored=side)]
     limit = _CONTENDING * min(pose.mismatch for pose in poses)
     attempts = [_attempt(template, subject, pose.template_to_subject) for pose in poses if pose.mismatch <= limit]
-    return min(attempts, key=lambda attempt: attempt.gaps.rms / (_CLEARLY_BETTER if attempt.mirrored else 1))
+    return min(attempts, key=lambda attempt: attempt.gaps.rms / (CLEARLY_BETTER if attempt.mirrored else 1))
 
 
 def _doubts(
     template: SurfaceTemplate, subject: Mesh, stiff: Gaps, final: Gaps, mesh: Mesh, distortion: float
 ) -> Iterator[str]:
     size = template.mesh.size
-    if abs(np.log(subject.size / size)) > np.log(_MOST_SIZE_RATIO):
+    if abs(np.log(subject.size / size)) > np.log(MOST_SIZE_RATIO):
         yield f"It is {subject.size / size:.3g} times the template's size. Its unit is probably not mm."
     elif stiff.rms > _MOST_STIFF_GAP * size or distortion > _MOST_DISTORTION:
         yield "Its shape is far from the template's. It may be another bone, or only a piece of this one."
