@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,11 +10,30 @@ from scipy.spatial.transform import Rotation
 from ossa.fitting.prior import Prior
 from ossa.fitting.solver import Equations
 from ossa.geometry.camera import Radiograph
+from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.polydata import voxelised
 from ossa.geometry.transforms import affine
 from ossa.geometry.volume import Volume
 from ossa.verdict import Judged
+
+# The share of a view's outline with an edge under it: the least that is trusted, and the range of most right fits.
+LEAST_SUPPORT = 0.33
+USUAL_SUPPORT = (0.45, 0.85)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A place where a view shows an outline that the model does not expect, such as an osteophyte's.
+
+    `pixels` are (column, row) along it. `millimetres` is how far out it lies, or in if negative. If it is not
+    `followed`, the surface stays where the model puts it, and the uncertainty there covers both.
+    """
+
+    pixels: np.ndarray
+    millimetres: float
+    followed: bool
+    sentence: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +42,7 @@ class Outline:
 
     `correction` is the rigid change to the world that the view's calibration needed: the corrected
     projection is `projection @ correction`. `correction_mm` is how far that moves the bone.
+    The view is `blamed` if a reason for doubt names it.
     """
 
     view: Radiograph
@@ -31,6 +52,8 @@ class Outline:
     bone_is_dark: bool
     correction: np.ndarray
     correction_mm: float
+    blamed: bool = False
+    findings: tuple[Finding, ...] = ()
 
     @property
     def correction_degrees(self) -> float:
@@ -54,6 +77,7 @@ class Fit(Judged):
     `coefficients` are the shape's standard deviations along the model's own modes.
     `wild_points` are the numbers, from 0, of the `points` that were discounted.
     `mirrored` says that the bone is of the other side than the model.
+    `notes` are sentences that a reader should know, but are no ground for doubt.
     """
 
     shape: Mesh
@@ -65,6 +89,7 @@ class Fit(Judged):
     wild_points: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     scan: Volume | None = None
     mirrored: bool = False
+    notes: tuple[str, ...] = ()
 
     @property
     def pose(self) -> np.ndarray:
@@ -80,6 +105,11 @@ class Fit(Judged):
     def label(self) -> Volume | None:
         """The inside of the mesh on the scan's grid, if the evidence was a scan."""
         return self.scan and voxelised(self.mesh, self.scan)
+
+    @cached_property
+    def point_distances(self) -> np.ndarray:
+        """How far each of the `points` lies from the mesh, in mm."""
+        return np.zeros(0) if self.points is None else SurfaceIndex(self.mesh).closest(self.points).distances
 
     @property
     def landmarks(self) -> Mapping[str, np.ndarray]:
