@@ -18,6 +18,7 @@ Method = Annotated[
     Literal["auto", "nmi"],
     Option(help="How scans are registered. nmi is Heitz's plain method, and less accurate."),
 ]
+CheckLabel = Annotated[bool, Option(help="Check that the label lies on the edges of the template scan.")]
 Point = Annotated[
     str | None,
     Option(metavar="X,Y,Z", help="A point in the bone, in LPS mm, to tell it from its neighbours in the scan."),
