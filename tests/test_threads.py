@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from hypothesis import given, strategies
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ossa
-from ossa.threads import in_parts, meanwhile, shared, together
+from ossa.threads import in_parts, meanwhile, serial_blas, shared, together
 
 from shapes import cameras_round
 
@@ -70,6 +71,38 @@ def test_a_task_that_found_no_idle_thread_lets_go_of_its_arrays():
 def test_work_goes_on_once_python_has_stopped_its_helpers():
     ossa.threads._helpers(0).shutdown()
     assert shared(abs, [-1, -2, -3]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("first_ends", [False, True])
+def test_blas_is_serial_until_the_last_of_two_overlapping_calls_ends_and_is_then_as_before(first_ends):
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    @serial_blas
+    def call(began, may_end):
+        began.set()
+        may_end.wait(30)
+        return counts()
+
+    def on_a_new_thread(task):
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(task).result()
+
+    serial_blas(counts)()  # loads every BLAS
+    before, calls, during = on_a_new_thread(lambda: threadpool_limits(2, "blas")), [], []
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        for caller in (first, second):
+            began, may_end = threading.Event(), threading.Event()
+            calls.append((caller.submit(call, began, may_end), may_end))
+            began.wait(30)
+        for future, may_end in calls:
+            may_end.set()
+            during.append(future.result())
+            if first_ends:
+                first.shutdown()
+        after = counts()
+    on_a_new_thread(before.restore_original_limits)
+    assert (during, after) == ([{1}, {1}], {2})
 
 
 @given(strategies.integers(0, 500), strategies.integers(1, 100))

@@ -82,12 +82,47 @@ def ignoring_warnings(**which: Any) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _held_by_a_thread() -> Iterator[None]:
+    """A limit on BLAS that any thread may lift. threadpoolctl heeds only the one that set it, while that one lives."""
+    limit, lifted = partial(_blas().limit, limits=1, user_api="blas"), ExitStack()
+    with ThreadPoolExecutor(1, "ossa-blas") as holder:
+        with suppress(RuntimeError):  # Python is shutting down
+            holder.submit(lambda: lifted.enter_context(limit())).result()
+        yield
+        with suppress(RuntimeError):
+            holder.submit(lifted.close).result()
+
+
+class _SerialBlas:
+    """The limit is the whole process's, so the first caller to come sets it and the last to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._turn, self._callers, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._turn:
+            if not self._callers:
+                self._limit.enter_context(_held_by_a_thread())
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._turn:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.close()
+
+
+_SERIAL_BLAS = _SerialBlas()
+
+
 def serial_blas(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Keep BLAS on one thread: on small matrices its idle threads only spin against ours."""
 
     @wraps(function)
     def limited(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        with _blas().limit(limits=1, user_api="blas"):
+        # The second limit is for a BLAS that keeps one for each thread, or that heeds only this thread.
+        with _SERIAL_BLAS, _blas().limit(limits=1, user_api="blas"):
             return function(*args, **kwargs)
 
     return limited
