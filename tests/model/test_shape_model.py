@@ -1,3 +1,7 @@
+import shutil
+from dataclasses import replace
+
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +10,7 @@ import ossa
 from ossa import InputError
 from ossa.geometry.transforms import MIRROR_X, apply
 from ossa.model.landmarks import tied_to
+from ossa.model.learning import principal_modes
 
 from shapes import ball, potato, random_pose, seeds
 
@@ -13,7 +18,27 @@ MESHES = [potato(np.random.default_rng(seed)) for seed in range(6)]
 MODELS = [ossa.learn_model(MESHES, remove_scale=removed) for removed in (False, True)]
 
 
-@pytest.mark.parametrize("model", MODELS)
+def foreign(model):
+    """As from another program, whose subjects were not aligned: its modes rotate and translate the shape as well."""
+    rng, mean = np.random.default_rng(0), model.mean.vertices
+    motions = np.dstack([np.cross(rng.normal(0, 0.05, 3), mean) + rng.normal(0, 1, 3) for _ in model.variances])
+    basis, variances = principal_modes((model.basis * np.sqrt(model.variances) + motions).reshape(mean.size, -1))
+    return ossa.ShapeModel(model.mean, basis.reshape(model.basis.shape), variances)
+
+
+def test_a_foreign_model_s_mean_has_no_coefficients_in_any_pose(rng, tmp_path):
+    sliding = np.tile([[1.0], [0], [0]], (len(MESHES[0].vertices), 1, 1)) / np.sqrt(len(MESHES[0].vertices))
+    for model in (foreign(MODELS[0]), ossa.ShapeModel(MESHES[0], sliding, np.array([1e4]))):
+        ossa.save_model(model, tmp_path / "model.h5")
+        with h5py.File(shutil.move(tmp_path / "model.h5", tmp_path / "foreign.h5"), "r+") as store:
+            del store["ossa"]
+        model = ossa.load_model(tmp_path / "foreign.h5")
+        mesh = model.mean.transformed(random_pose(rng))
+        assert model.coefficients(mesh) == pytest.approx(0, abs=1e-6)
+        assert np.allclose(model.project(mesh).vertices, mesh.vertices, atol=1e-4)
+
+
+@pytest.mark.parametrize("model", [*MODELS, replace(MODELS[0], alignment=None), foreign(MODELS[0])])
 @given(seeds)
 def test_coefficients_undo_instance_in_any_pose_and_on_either_side(model, seed):
     rng = np.random.default_rng(seed)

@@ -3,13 +3,18 @@
 from typing import Literal
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from ossa.geometry.transforms import about, apply, best_alignment
+from ossa.geometry.transforms import about, affine, apply, best_alignment
 
 Alignment = Literal["rigid", "similarity"]
 
 # A handful is usual.
 _MOST_ROUNDS = 20
+# As a share of the shape's spread: a step that changes nothing.
+_SETTLED = 1e-9
+# As a share of the shape's spread: what storing it in single precision loses.
+_ROUNDING = 1e-6
 
 
 def to_reference(shape: np.ndarray, reference: np.ndarray, alignment: Alignment) -> np.ndarray:
@@ -25,6 +30,28 @@ def to_reference(shape: np.ndarray, reference: np.ndarray, alignment: Alignment)
     return about(centre, scale * np.eye(3)) @ matrix
 
 
+def to_subspace(shape: np.ndarray, mean: np.ndarray, basis: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The rigid 4x4 matrix that lays (n, 3) vertices on a model whose orthonormal modes may move it rigidly too.
+
+    Laying them on the mean would take a part of such a mode for pose.
+    """
+    matrix, modes, centre = best_alignment(shape, mean), basis.reshape(mean.size, len(variances)), mean.mean(0)
+    # Gauss-Newton on |offsets - modes @ scores|^2 / noise + |scores|^2 / variances, with noise the mean square left.
+    for _ in range(_MOST_ROUNDS):
+        moved = apply(matrix, shape)
+        motions = [np.cross(axis, moved - centre) for axis in np.eye(3)] + [0 * moved + axis for axis in np.eye(3)]
+        columns = np.reshape([*motions, mean - moved], (7, -1)).T
+        scores = modes.T @ columns
+        left = columns - modes @ scores
+        noise = np.mean(left[:, 6] ** 2) + (_ROUNDING * _spread(mean)) ** 2
+        system = np.r_[left, scores * np.sqrt(noise / variances)[:, None]]
+        step = np.linalg.lstsq(system[:, :6], system[:, 6])[0]
+        matrix = affine(shift=step[3:]) @ about(centre, Rotation.from_rotvec(step[:3]).as_matrix()) @ matrix
+        if np.abs(columns[:, :6] @ step).max() < _SETTLED * _spread(mean):
+            break
+    return matrix
+
+
 def aligned(shapes: np.ndarray, frame: np.ndarray, alignment: Alignment) -> np.ndarray:
     """(subjects, n, 3) shapes laid on their own mean, which has the pose of `frame` and their average size."""
     size = np.mean([_spread(shape) for shape in shapes])
@@ -35,7 +62,7 @@ def aligned(shapes: np.ndarray, frame: np.ndarray, alignment: Alignment) -> np.n
         for number, shape in enumerate(shapes):
             result[number] = apply(to_reference(shape, mean, alignment), shape)
         previous, mean = mean, result.mean(0)
-        if np.abs(mean - previous).max() < 1e-9 * size:
+        if np.abs(mean - previous).max() < _SETTLED * size:
             break
         mean = apply(best_alignment(mean, frame), mean)
     return result

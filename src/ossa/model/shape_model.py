@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import MIRROR_X, apply, mirror_if
-from ossa.model.procrustes import Alignment, to_reference
+from ossa.model.procrustes import Alignment, to_reference, to_subspace
 from ossa.model.spheres.description import SphereAtlas
 from ossa.registration.appearance import Appearance
 
@@ -106,7 +106,8 @@ class ShapeModel:
                 f"the mesh has {len(mesh.vertices)} vertices and the model {len(self.mean.vertices)}. Give a "
                 "mesh that is matched to the model, or fit the model to its points."
             )
-        if self.alignment is None:
-            return np.eye(4)
         side = mirror_if(np.array_equal(mesh.faces[:, ::-1], self.mean.faces))
-        return to_reference(apply(side, mesh.vertices), self.mean.vertices, self.alignment) @ side
+        vertices = apply(side, mesh.vertices)
+        if self.alignment is None:
+            return to_subspace(vertices, self.mean.vertices, self.basis, self.variances) @ side
+        return to_reference(vertices, self.mean.vertices, self.alignment) @ side
