@@ -53,7 +53,7 @@ class Prior:
 
     @classmethod
     def of(cls, model: ShapeModel) -> "Prior":
-        working, on_mean, ties = _working_mesh(model.mean, cleaned(model.mean), _VERTICES)
+        working, on_mean, ties = _working_mesh(model.mean, cleaned(model.mean, least_area=0), _VERTICES)
         spread = (model.basis * np.sqrt(model.variances)).astype(np.float32)
         learned = model.mean.interpolate(spread, on_mean.faces, on_mean.weights.astype(np.float32))
         free_size = model.scale_removed or model.mode_count < 2

@@ -11,20 +11,32 @@ from ossa.geometry.transforms import dots
 _ISLAND_SHARE = 0.1
 
 
-def cleaned(mesh: Mesh) -> Mesh:
-    """The outer surface: welded, facing outward, without repeated faces, islands or inner cavities."""
+def cleaned(mesh: Mesh, *, least_area: float | None = None) -> Mesh:
+    """The outer surface: welded, facing outward, without repeated faces or inner cavities.
+
+    Separate pieces under `least_area` in mm^2 are dropped; by default, those that are small beside the largest.
+    """
     mesh = _without_repeats(welded(mesh))
     check_area(mesh)
     topology = Topology(mesh)
-    faces, piece = _wound_consistently(mesh, topology)
-    mesh = Mesh(mesh.vertices, faces)
-    areas = np.bincount(piece, mesh.face_areas)
-    kept: list[Mesh] = []
-    for number in np.argsort(-areas)[: np.count_nonzero(areas >= _ISLAND_SHARE * areas.max())]:
-        part = mesh.part(piece == number).outward()
-        if not any(_encloses(outer, part) for outer in kept):
-            kept.append(part)
+    mesh = Mesh(mesh.vertices, _wound_consistently(mesh, topology))
+    piece, areas = _pieces(mesh, topology)
+    least_area = _ISLAND_SHARE * areas.max() if least_area is None else min(least_area, areas.max())
+    is_waiting, kept = (areas >= least_area) & (areas > 0), []
+    for number in np.argsort(-areas):
+        if is_waiting[number]:
+            is_waiting[number] = False
+            kept.append(mesh.part(piece[mesh.faces[:, 0]] == number).outward())
+            is_inside = _enclosed(kept[-1], mesh.vertices, among=is_waiting[piece])
+            is_waiting &= np.bincount(piece, is_inside - 0.5) <= 0
     return joined(kept)
+
+
+def pieces(mesh: Mesh) -> list[Mesh]:
+    """The connected pieces of a welded mesh, largest first."""
+    piece, areas = _pieces(mesh, Topology(mesh))
+    order = np.argsort(-areas)[: np.count_nonzero(areas)]
+    return [mesh] if len(areas) == 1 else [mesh.part(piece[mesh.faces[:, 0]] == number) for number in order]
 
 
 def check_area(mesh: Mesh) -> None:
@@ -77,22 +89,32 @@ def _first_alike(rows: np.ndarray) -> np.ndarray:
     return first
 
 
-def _wound_consistently(mesh: Mesh, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
-    """Faces that agree with their neighbours on which side is out, and the piece that each is in."""
+def _wound_consistently(mesh: Mesh, topology: Topology) -> np.ndarray:
+    """Faces that agree with their neighbours on which side is out."""
     count, (mine, theirs) = len(mesh.faces), topology.twins.T
     clash = topology.half_edges[mine, 0] == topology.half_edges[theirs, 0]
     # Each face stands twice, as it is and turned over; a piece then falls into its two windings.
     first, second = topology.face_pairs.T
     links = np.r_[np.c_[first, second + count * clash], np.c_[first + count, second + count * ~clash]]
     as_is, turned = groups(links, 2 * count).reshape(2, count)
-    faces = np.where((turned < as_is)[:, None], mesh.faces[:, ::-1], mesh.faces)
-    return faces, groups(topology.edges, len(mesh.vertices))[faces[:, 0]]
+    return np.where((turned < as_is)[:, None], mesh.faces[:, ::-1], mesh.faces)
 
 
-def _encloses(outer: Mesh, inner: Mesh) -> bool:
-    """Whether `outer` winds round most of some points of `inner`, by the solid angle that it fills."""
-    windings = []
-    for point in inner.vertices[:: max(1, len(inner.vertices) // 8)]:
-        rays = outer.face_centres - point
-        windings.append(np.sum(dots(rays, outer.area_vectors) / (dots(rays, rays) + 1e-12) ** 1.5) / (4 * np.pi))
-    return bool(np.median(windings) > 0.5)
+def _pieces(mesh: Mesh, topology: Topology) -> tuple[np.ndarray, np.ndarray]:
+    """The piece that each vertex is in, and each piece's area."""
+    piece = groups(topology.edges, len(mesh.vertices))
+    return piece, np.bincount(piece, mesh.vertex_areas)
+
+
+def _enclosed(outer: Mesh, points: np.ndarray, *, among: np.ndarray) -> np.ndarray:
+    """Which of the chosen points lie behind the nearest face of `outer`, with its openings capped."""
+    if not among.any():
+        return among
+    is_inside = among & ((points >= outer.vertices.min(0)) & (points <= outer.vertices.max(0))).all(1)
+    if is_inside.any():
+        from ossa.geometry.closest import SurfaceIndex  # slow to load, and reading a mesh needs none of it
+
+        solid = capped(outer)
+        nearest = SurfaceIndex(solid).closest(points[is_inside])
+        is_inside[is_inside] = dots(nearest.offsets, solid.face_normals[nearest.faces]) > 0
+    return is_inside

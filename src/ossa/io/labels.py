@@ -1,7 +1,6 @@
 """Segmentations, and which of a file's segments is meant."""
 
 import re
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +20,12 @@ _MOST_VALUES, _MOST_LISTED = 255, 30
 
 def read_label(path: FilePath, segment: Segment = None) -> Volume:
     """One segment of a label image or a Slicer segmentation, as 0 and 1."""
+    numbered = read_numbered_label(path, segment)
+    return Volume(np.minimum(numbered.voxels, 1), numbered.index_to_world)
+
+
+def read_numbered_label(path: FilePath, segment: Segment) -> Volume:
+    """As `chosen_segment`, from a file."""
     with reading(path, "a label") as file:
         if _is_nrrd(file):
             return _read_segmentation(file, segment)
@@ -46,6 +51,7 @@ def label_values(volume: Volume) -> np.ndarray | None:
 
 
 def chosen_segment(volume: Volume, segment: Segment) -> Volume:
+    """The segment's values numbered from 1, and 0 elsewhere."""
     values = label_values(volume)
     if values is None:
         raise InputError("it looks like a scan, not a label. Give a segmentation: whole numbers, 0 outside the bone.")
@@ -57,9 +63,10 @@ def chosen_segment(volume: Volume, segment: Segment) -> Volume:
     wanted = [str(int(values[0]))] if segment is None else [part.strip() for part in str(segment).split(",")]
     if not set(wanted) <= {str(int(value)) for value in values}:
         raise InputError(f"it has no label value {segment}. Choose from {listed}.")
-    # np.isin would copy the voxels into C order, and into eight bytes each.
-    inside = reduce(np.logical_or, (volume.voxels == int(part) for part in wanted))
-    return Volume(inside.view(np.uint8), volume.index_to_world)
+    numbered = np.zeros_like(volume.voxels, np.uint8)
+    for number, part in enumerate(dict.fromkeys(wanted), 1):
+        np.copyto(numbered, number, where=volume.voxels == int(part))
+    return Volume(numbered, volume.index_to_world)
 
 
 def _read_segmentation(file: Path, segment: Segment) -> Volume:

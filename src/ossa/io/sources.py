@@ -1,5 +1,6 @@
 """Inputs that may be a path or an object, and folders of them."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ossa.errors import InputError, blaming
+from ossa.geometry.cleaning import cleaned
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.polydata import voxelised
 from ossa.geometry.volume import Volume
 from ossa.io.dicom import is_dicom
 from ossa.io.files import MESH_SUFFIXES, VOLUME_SUFFIXES, FilePath, stem_of, suffix_of
-from ossa.io.labels import Segment, chosen_segment, read_label
+from ossa.io.labels import Segment, chosen_segment, read_numbered_label
 from ossa.io.meshes import read_mesh
 from ossa.io.volumes import read_volume
 from ossa.template.label_surface import label_surface
@@ -21,6 +23,10 @@ Source = FilePath | Volume | Mesh
 
 # Every subject's mesh is held in memory at once.
 MAX_SUBJECTS = 5000
+# A piece of a chosen segment is a speck under this share of the area of a ball as large as its smallest value.
+_SPECK_SHARE = 0.02
+# As a share of the surface's area: less than this is dropped without a word.
+_WORTH_A_NOTICE = 0.005
 
 
 def is_mesh(source: Source) -> bool:
@@ -50,12 +56,39 @@ def as_scan(source: Source) -> Volume:
 
 
 def as_surface(source: Source, segment: Segment = None) -> Mesh:
-    """A mesh as it is, or the surface of a label."""
+    """A mesh as it is, or the whole surface of a label: what a measurement is made on."""
     if isinstance(source, Mesh):
         return source
-    if isinstance(source, Volume):
-        return label_surface(chosen_segment(source, segment))
-    return read_mesh(source) if is_mesh(source) else label_surface(read_label(source, segment))
+    if isinstance(source, Volume) or not is_mesh(source):
+        return label_surface(as_label(source, segment))
+    return read_mesh(source)
+
+
+def as_bone(source: Source, segment: Segment, *, quietly: bool = False) -> Mesh:
+    """The clean outer surface of a mesh or label, without stray pieces. A chosen segment loses only specks."""
+    if segment is None or is_mesh(source):
+        surface, least_area = as_surface(source), None
+    else:
+        label = as_label(source, segment)
+        fewest = np.bincount(label.voxels[label.voxels > 0])[1:].min()
+        surface, least_area = (
+            label_surface(label),
+            _SPECK_SHARE * np.cbrt(36 * np.pi * fewest**2.0) * label.voxel_size**2,
+        )
+    bone = cleaned(surface, least_area=least_area)
+    if not quietly and (dropped := 1 - bone.area / surface.area) > _WORTH_A_NOTICE:
+        logging.getLogger("ossa").warning(
+            "Stray pieces and inner walls, %.1f%% of the surface, were dropped. To keep a small bone, give a label "
+            "and choose its values with --segment.",
+            100 * dropped,
+        )
+    return bone
+
+
+def as_label(source: Source, segment: Segment) -> Volume:
+    """A label image's segment, with its values numbered from 1."""
+    assert not isinstance(source, Mesh)
+    return chosen_segment(source, segment) if isinstance(source, Volume) else read_numbered_label(source, segment)
 
 
 def as_label_on(scan: Volume, source: Source, segment: Segment = None) -> Volume:
@@ -64,8 +97,7 @@ def as_label_on(scan: Volume, source: Source, segment: Segment = None) -> Volume
         if isinstance(source, Mesh) or is_mesh(source):
             label = voxelised(as_surface(source), scan)
         else:
-            label = chosen_segment(source, segment) if isinstance(source, Volume) else read_label(source, segment)
-            label = _resampled(label, scan)
+            label = _resampled(as_label(source, segment), scan)
         if not label.voxels.any():
             raise InputError("it lies outside the scan. Check that it is this scan's label.")
         return label
@@ -76,7 +108,8 @@ def _resampled(label: Volume, grid: Volume) -> Volume:
 
     box, voxels = grid.box_around(label.corners, label.spacing.max()), np.zeros(grid.shape, np.uint8)
     to_label = label.world_to_index @ grid.cropped(box).index_to_world
-    shares = affine_transform(label.voxels, to_label, 0, voxels[box].shape, np.float32, order=1, mode="grid-constant")
+    inside = np.minimum(label.voxels, 1)
+    shares = affine_transform(inside, to_label, 0, voxels[box].shape, np.float32, order=1, mode="grid-constant")
     voxels[box] = shares > 0.5
     return Volume(voxels, grid.index_to_world)
 

@@ -1,8 +1,8 @@
-"""Find where a shaft was cut off and closed with a flat lid, which is no part of the bone."""
+"""Cut a bone by a plane; and find where a shaft was cut off and closed with a flat lid, which is no part of it."""
 
 import numpy as np
 
-from ossa.geometry.cleaning import cleaned
+from ossa.geometry.cleaning import cleaned, joined, pieces
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.polydata import clipped
 from ossa.geometry.topology import Topology, groups
@@ -19,8 +19,16 @@ _RIM, _NEAR, _MIDDLE, _FAR = 0.2, 0.3, 1.0, 2.5
 _FLAT_SHARE, _MIDDLE_SHARE, _FAR_SHARE = 0.25, (0.7, 1.5), 0.6
 
 
+def cut_by(mesh: Mesh, point: np.ndarray, normal: np.ndarray) -> Mesh:
+    """The side of a plane that `normal` points to, of a clean mesh. Each piece loses only the slivers cut off it."""
+    beyond = [piece for piece in pieces(mesh) if ((piece.vertices - point) @ normal > 0).any()]
+    return joined([cleaned(clipped(piece, point, normal)) for piece in beyond or [mesh]])
+
+
 def without_lids(mesh: Mesh) -> Mesh:
     """The mesh, open wherever a flat end closes a shaft: the edge of a scan, or the last traced slice."""
+    if len(bones := pieces(mesh)) > 1:
+        return joined([without_lids(bone) for bone in bones])
     pairs = Topology(mesh).face_pairs
     flat = dots(*mesh.face_normals[pairs.T]) > _FLAT_COSINE
     patch = groups(pairs[flat], len(mesh.faces))
@@ -31,7 +39,7 @@ def without_lids(mesh: Mesh) -> Mesh:
         outward = unit(lid.area_vectors.sum(0))
         radius = _shaft_radius(mesh, lid, outward)
         if radius is not None:
-            opened = cleaned(clipped(opened, lid.centre - _RIM * radius * outward, -outward))
+            opened = cut_by(opened, lid.centre - _RIM * radius * outward, -outward)
     return opened
 
 

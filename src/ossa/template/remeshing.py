@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ossa.errors import InputError
-from ossa.geometry.cleaning import capped, cleaned
+from ossa.geometry.cleaning import capped, cleaned, joined, pieces
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.polydata import from_polydata, to_polydata
@@ -16,6 +16,8 @@ from ossa.threads import ignoring_warnings
 MIN_VERTICES, MAX_VERTICES = 100, 200_000
 # By default a surface keeps its own number of vertices, within these.
 _DEFAULT_RANGE = (2_000, 10_000)
+# Vertices; with fewer, a small piece would lose its form, or collapse.
+_FEWEST_A_PIECE = 40
 # Clustering is even only where each cluster has several vertices to choose from.
 _VERTICES_A_CLUSTER = 8
 # Clusters are nearly even already, so a few are enough.
@@ -25,14 +27,19 @@ _RELAXATION_ROUNDS = 4
 def remeshed(surface: Mesh, vertices: int | None = None) -> Mesh:
     """A manifold mesh of nearly equal triangles on a clean `surface`, with about that many vertices.
 
-    Openings stay open. Tunnels narrower than a triangle may close. The clustering is Valette and
-    Chassery's (2004).
+    Openings stay open, and every piece stays. Tunnels narrower than a triangle may close. The clustering is Valette
+    and Chassery's (2004).
     """
-    import pyacvd
-
     count = int(np.clip(len(surface.vertices), *_DEFAULT_RANGE)) if vertices is None else vertices
     if not MIN_VERTICES <= count <= MAX_VERTICES:
         raise InputError(f"a mesh can have {MIN_VERTICES} to {MAX_VERTICES} vertices, not {count}.")
+    shares = [(piece, piece.area / surface.area) for piece in pieces(surface)]
+    return joined([_remeshed_piece(piece, max(round(count * share), _FEWEST_A_PIECE)) for piece, share in shares])
+
+
+def _remeshed_piece(surface: Mesh, count: int) -> Mesh:
+    import pyacvd
+
     dense = _subdivided(surface, _VERTICES_A_CLUSTER * count)
     with ignoring_warnings(module="pyacvd"):  # it uses a name that PyVista has deprecated
         cluster = np.unique(pyacvd.Clustering(to_polydata(dense)).cluster(count), return_inverse=True)[1]

@@ -49,7 +49,7 @@ def radiographs(
 
 
 def _mesh_renderer(mesh: Mesh, shell: float | None) -> Callable[[Camera], np.ndarray]:
-    surface = cleaned(mesh)
+    surface = cleaned(mesh, least_area=0)
     solid, hollow = capped(surface), None if shell is None else cavity(surface, shell)
 
     def integrals(camera: Camera) -> np.ndarray:
