@@ -38,7 +38,8 @@ def counted(inputs, **options):
     """The build, and how many jobs each of its tasks ran."""
     counts = {}
     build = ossa.build_model(inputs, progress=lambda task, done, _: counts.update({task: done}), **options)
-    counts.pop("Choosing a template", None)
+    for quick in ("Choosing a template", "Looking for duplicates"):
+        counts.pop(quick, None)
     return build, counts
 
 
@@ -69,7 +70,15 @@ def test_a_changed_input_or_option_or_a_damaged_result_is_done_again(meshes, tmp
     for file in (tmp_path / "work").iterdir():
         file.write_bytes(file.read_bytes()[:-9])
     assert counted(meshes[:3], **options, vertices=320)[1] == {"Matching": 3}
-    assert len(list((tmp_path / "work").iterdir())) == 4
+    assert len(list((tmp_path / "work").iterdir())) == 7  # three signatures, three subjects and the founders
+
+
+def test_a_copy_that_is_added_to_a_finished_build_costs_its_own_work_and_changes_nothing(meshes, tmp_path):
+    before = ossa.build_model(meshes, work=tmp_path / "work", **SMALL)
+    ossa.convert(meshes[3], copy := tmp_path / "a.stl")
+    build, counts = counted([copy, *meshes], work=tmp_path / "work", **SMALL)
+    assert (counts, build.subjects[0].duplicate_of) == ({"Matching": 1}, "s3")
+    assert_same(build.model, before.model)
 
 
 def test_added_scans_alone_are_registered(tmp_path):
@@ -130,7 +139,7 @@ def test_a_killed_command_resumes_and_two_at_once_leave_one_whole_result(meshes,
     out = tmp_path / "out"
     command = [sys.executable, "-m", "ossa", "build", tmp_path / "in", "-o", out, "--vertices", "300", "--no-report"]
     with subprocess.Popen(command) as process:
-        while len(list(out.glob(".ossa-work/*.done"))) < 4 and process.poll() is None:
+        while len(list(out.glob(".ossa-work/*.done"))) < 12 and process.poll() is None:
             time.sleep(0.01)
         process.kill()
     with subprocess.Popen(command) as first, subprocess.Popen([*command, "--remove-scale"]) as second:

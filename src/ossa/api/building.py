@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ossa.api.registering import scan_template
-from ossa.cohort.already_matched import as_matched
+from ossa.cohort.already_matched import as_matched, with_the_rest_matched
 from ossa.cohort.building import Build, modelled
+from ossa.cohort.duplicates import with_copies_named, with_duplicates_doubted
 from ossa.cohort.finished import Finished
 from ossa.cohort.founders import founders_of, remember
 from ossa.cohort.from_scans import carry_to_scans
 from ossa.cohort.from_surfaces import bone_surface, match_to_surfaces
-from ossa.cohort.members import members_of
+from ossa.cohort.members import members_of, with_template
 from ossa.cohort.sphere_atlas import as_sphere_atlas
 from ossa.cohort.typical import most_typical
 from ossa.cohort.typical_scan import most_typical_scan
@@ -54,6 +55,7 @@ def build_model(
     appearance: bool = True,
     method: Method = "auto",
     rematch: bool = False,
+    check_label: bool = True,
     jobs: int | None = None,
     executor: Executor | None = None,
     scheduler: str | None = None,
@@ -67,7 +69,10 @@ def build_model(
     match are used as they are, unless `rematch` or `vertices` is given. `landmarks` are named points on or in the
     template, which every mesh of the model then carries. `subjects` is what you know of each. Without `appearance`
     the model holds no image content, and cannot segment a scan. The `kind` "spheres" is Tang and Ellis's atlas, with
-    that many `spheres`, or as many as see the surface.
+    that many `spheres`, or as many as see the surface. A `label` that does not lie on its scan's edges is refused;
+    turn off `check_label` for a right one that follows none.
+
+    A bone that is given twice, in any format or pose or as its mirror image, is named and counts once.
 
     The subjects are shared among `jobs` local processes, an `executor`, or the workers of a Dask `scheduler`. In a
     `work` folder each finished one is kept, so that another run does only what is new.
@@ -86,25 +91,34 @@ def build_model(
     marks = landmarks if isinstance(landmarks, Mapping) else read_landmarks(landmarks) if landmarks else {}
     table = read_subject_table(subjects) if isinstance(subjects, str | os.PathLike) else subjects or {}
     finished = Finished(None if work is None else Path(work))
-    founders = founders_of(sources, finished)
-    if label is None:
+    members = members_of(sources, table, Path(template) if isinstance(template, str) else template)
+    prepared = None
+    if template is not None and label is not None:
+        mesh = remeshed(bone_surface(label, segment, quietly=False), vertices)
+        prepared = scan_template(template, mesh, method, check_label=check_label)
+    else:
         _refuse_scans(sources, template, progress)
-    if template is None:
-        template = sources[most_typical({name: sources[name] for name in founders}, segment, progress)]
-    members = members_of(sources, table, Path(template) if isinstance(template, str) else template, founders)
-    members = [member.for_workers() for member in members] if executor or scheduler else members
-    given = None if rematch or vertices or label is not None else as_matched(members, template, surely=bool(particles))
-    mesh = given[0] if given else remeshed(bone_surface(template if label is None else label, segment), vertices)
-    ties, mean = {mark: tied_to(mesh, point, mark) for mark, point in marks.items()}, None
-    prepared = None if label is None else scan_template(template, mesh, method)
     with hired(jobs, executor, scheduler, len(members)) as pool:
         workers = Workers(pool, finished, progress)
+        members = [member.for_workers() for member in members] if executor or scheduler else members
+        named = with_copies_named(dict(zip(sources, members, strict=True)), segment, workers, scans=bool(prepared))
+        founders = founders_of({name: sources[name] for name, one in named.items() if not one.copy_of}, finished)
+        if template is None:
+            template = sources[most_typical({name: sources[name] for name in founders}, segment, progress)]
+            named = with_template(named, members_of(sources, table, template))
+        members = [replace(one, is_founder=one.is_template or name in founders) for name, one in named.items()]
+        given = None if rematch or vertices or prepared else as_matched(members, template, surely=bool(particles))
+        if not prepared:
+            mesh = given[0] if given else remeshed(bone_surface(template, segment, quietly=False), vertices)
+        ties, mean = {mark: tied_to(mesh, point, mark) for mark, point in marks.items()}, None
         remember(founders, finished)
         if prepared:
             found, mean = carry_to_scans(members, prepared, segment, workers)
+        elif given:
+            found = with_the_rest_matched(members, *given, segment, workers)
         else:
-            found = given[1] if given else match_to_surfaces(members, mesh, segment, workers)
-        build = modelled(members, found, mesh, remove_scale=remove_scale)
+            found = match_to_surfaces(members, mesh, segment, workers)
+        build = modelled(members, with_duplicates_doubted(members, found), mesh, remove_scale=remove_scale)
         if kind == "spheres":
             build = as_sphere_atlas(build, members, spheres, workers)
     finished.drop_unused()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ossa.api.reopening import as_build
 from ossa.cohort.building import Build
-from ossa.cohort.evaluation import Evaluation, SubjectError, evaluated, learned_from
+from ossa.cohort.evaluation import Evaluation, SubjectError, evaluated, learned_from, rechecked
 from ossa.cohort.subjects import meshes_in_model
 from ossa.errors import InputError, blaming
 from ossa.io.builds import truths_for
@@ -25,20 +25,23 @@ def evaluate(
     """Heitz's measures, with compactness, generalisation and specificity. A model alone gives only compactness.
 
     `model` is a build, its folder, or a model's file, whose subjects are looked for beside it. `truth` is a folder
-    of labels or meshes with the subjects' names, or a mapping from those names.
+    of labels or meshes with the subjects' names, or a mapping from those names. The verdict is the build's, and a
+    duplicate counts once in every measure.
     """
     build = as_build(model)
     own = meshes_in_model(build.subjects)
     if own and not learned_from(build.model, own):
         raise InputError("the meshes beside the model are not those that it was built from. Build it again.")
-    errors = []
+    build, errors = rechecked(build), []
     if truth is not None:
         meshes = {
-            one.name: (one.in_model, one.mesh) for one in build.subjects if one.mesh and one.name != build.template
+            one.name: (one.in_model, one.mesh)
+            for one in build.subjects
+            if one.mesh and one.name != build.template and one.duplicate_of is None
         }
         if not meshes:
             raise InputError("the truth needs the subjects' meshes. Evaluate the model in the folder of its build.")
         for name, source in truths_for(meshes, truth).items():
             with blaming(describe_source(source)):
                 errors.append(SubjectError.of(name, *meshes[name], as_surface(source, segment)))
-    return evaluated(build.model, build.subjects, errors)
+    return evaluated(build, errors)

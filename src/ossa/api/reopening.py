@@ -22,11 +22,10 @@ def as_build(given: Build | ShapeModel | FilePath) -> Build:
     if summary is None:
         return Build(model, (), None)
     subjects = [_subject(file.parent, **row) for row in summary["subjects"]]
-    return Build(model, tuple(subjects), summary["template"])
+    return Build(model, tuple(subjects), summary["template"], reasons=summary["reasons"])
 
 
 def _subject(folder: Path, name: str, in_model: bool, **facts: Any) -> Subject:
     mesh, slices = folder / "meshes" / f"{name}.ply", folder / "slices" / f"{name}.jpg"
     subject = Subject(name, read_mesh(mesh) if in_model or mesh.exists() else None, **facts)
-    include = in_model if subject.mesh and in_model != subject.trusted else None
-    return replace(subject, include=include, slices=slices.read_bytes() if slices.is_file() else None)
+    return replace(subject, slices=slices.read_bytes() if slices.is_file() else None)

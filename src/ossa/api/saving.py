@@ -25,22 +25,22 @@ from ossa.report import reports
 from ossa.report.models import build_report, charts, evaluation_report, modes_figure
 from ossa.verdict import Judged
 
+_SUBJECT_FACTS = (
+    "name", "trusted", "reasons", "in_model", "include", "duplicate_of", "mirrored", "agreement", "gap", "sphere_gap"
+)  # fmt: skip
+
 
 def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
     """Write `model.h5`, `meshes/`, `scores.csv`, `summary.json`, and `report.html` with its `slices/`."""
     model = build.model
     facts: dict[str, Any] = {
+        "usable": build.usable,
+        "notes": build.notes,
         "template": build.template,
         "kind": model.kind,
         "modes": model.mode_count,
         "variance_shares": model.variance_shares.tolist(),
-        "subjects": [
-            {
-                key: getattr(one, key)
-                for key in ("name", "trusted", "reasons", "in_model", "mirrored", "agreement", "gap", "sphere_gap")
-            }
-            for one in build.subjects
-        ],
+        "subjects": [{key: getattr(one, key) for key in _SUBJECT_FACTS} for one in build.subjects],
     }
     if model.spheres:
         shares = model.spheres.principal_components()[1]
@@ -88,7 +88,8 @@ def save_fit(fit: Fit, folder: FilePath, *, report: bool = True, run: Run | None
 def save_evaluation(evaluation: Evaluation, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
     """Write `modes.csv`, `figures/`, `summary.json`, `report.html` and, with a truth, `errors.csv`."""
     curves, errors, figures = evaluation.curves, evaluation.errors, charts(evaluation)
-    facts = {name: values.tolist() for name, values in curves.items()} | {"errors": [asdict(one) for one in errors]}
+    facts: dict[str, Any] = {"usable": evaluation.usable, "notes": evaluation.notes}
+    facts |= {name: values.tolist() for name, values in curves.items()} | {"errors": [asdict(one) for one in errors]}
     page = evaluation_report(evaluation, figures) if report else None
     with saving(folder, "evaluate", evaluation, facts, run, page) as out:
         rows: Any = zip(range(len(curves["cumulative_variance"])), *curves.values(), strict=True)

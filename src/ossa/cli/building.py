@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import ossa
 from ossa.cli.console import finish, say, showing_progress
-from ossa.cli.options import Folder, Method, Point, Report, Segment, Vertices, numbers
+from ossa.cli.options import CheckLabel, Folder, Method, Point, Report, Segment, Vertices, numbers
 
 
 def build(
@@ -34,6 +34,7 @@ def build(
     rematch: Annotated[
         bool, Option("--rematch", help="Match meshes afresh, even if their vertices already match.")
     ] = False,
+    check_label: CheckLabel = True,
     resume: Annotated[bool, Option(help="Keep each finished subject in DIR, and use those that are there.")] = True,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to run on its workers.")] = None,
     jobs: Annotated[int | None, Option(help="Worker processes. By default, as many as pay.")] = None,
@@ -52,6 +53,7 @@ def build(
         "method": method,
         "jobs": jobs,
         "rematch": rematch,
+        "check_label": check_label,
     }
     where: dict[str, Any] = {"scheduler": scheduler, "work": output / ".ossa-work" if resume else None}
     files: dict[str, Any] = {"template": template, "label": label, "subjects": subjects, "landmarks": landmarks}
@@ -65,7 +67,7 @@ def build(
         say(f"The model is in the frame, and of the side, of {own}.")
     if mirrored := [subject.name for subject in result.subjects if subject.mirrored]:
         say(f"Mirrored to that side: {', '.join(mirrored)}.")
-    finish(result, output, report=report)
+    finish(result, output, report=report, notes=result.notes)
 
 
 def evaluate(
@@ -87,7 +89,7 @@ def evaluate(
         say("Only compactness was measured: the rest needs the meshes that build leaves beside the model.")
     if errors := result.errors:
         say(f"Mean distance to the truth, over {len(errors)} subjects: {fmean(one.mean for one in errors):.2f} mm.")
-    say(f"Open {output / 'report.html'}" if report else f"Wrote {output}")
+    finish(result, output, report=report, notes=result.notes)
 
 
 def register(
@@ -105,6 +107,7 @@ def register(
         ),
     ] = None,
     method: Method = "auto",
+    check_label: CheckLabel = True,
     report: Report = True,
 ) -> None:
     """Carry one scan's label to another scan."""
@@ -113,7 +116,7 @@ def register(
 
     output_folder(output, "register", report=report)
     options: dict[str, Any] = {"segment": segment, "vertices": vertices, "method": method}
-    options |= {"point": numbers(point, "--point"), "mirror": mirror}
+    options |= {"point": numbers(point, "--point"), "mirror": mirror, "check_label": check_label}
     compute = partial(ossa.register, template, target, label=label, **options)
     result, seconds = timed(compute, needs=(*REMESHING, "nibabel"))
     run = Run({"template": template, "target": target, "label": label}, options, seconds)

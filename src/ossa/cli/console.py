@@ -1,7 +1,7 @@
 """What the commands print, and how they end."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
@@ -49,9 +49,11 @@ def showing_progress() -> Iterator[Progress]:
         yield log
 
 
-def finish(verdict: Judged, folder: Path, *, report: bool) -> None:
-    """Give the verdict and say where to look; exit with 3 if the result is not trusted."""
+def finish(verdict: Judged, folder: Path, *, report: bool, notes: Sequence[str] = ()) -> None:
+    """Give the verdict and any notes, and say where to look; exit with 3 if the result is not trusted."""
     say("Trusted." if verdict.trusted else "\n  ".join(["NOT TRUSTED:", *verdict.reasons]))
+    for note in notes:
+        say(note)
     say(f"Open {folder / 'report.html'}" if report else f"Wrote {folder}")
     if not verdict.trusted:
         raise typer.Exit(NOT_TRUSTED)

@@ -50,7 +50,7 @@ def fit(
     ossa.save_fit(result, output, report=report, run=Run(inputs, options, seconds))
     if result.mirrored and not mirror:
         say("The bone is of the other side than the model, so pose.txt is that of the mirrored model.")
-    finish(result, output, report=report)
+    finish(result, output, report=report, notes=result.notes)
 
 
 def demo(output: Folder = Path("ossa-demo")) -> None:
@@ -60,4 +60,6 @@ def demo(output: Folder = Path("ossa-demo")) -> None:
         result = ossa.run_demo(output, progress=progress)
     say(f"Built a model of {result.build.model.subject_count} scans from one label: {output / 'model' / 'report.html'}")
     say(f"Recovered a left-out subject from two simulated X-rays: error {result.error:.2f} mm RMS.")
-    finish(Judged(reasons=result.build.reasons + result.fit.reasons), output / "fit", report=True)
+    finish(
+        Judged(reasons=result.build.reasons + result.fit.reasons), output / "fit", report=True, notes=result.fit.notes
+    )

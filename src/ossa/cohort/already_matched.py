@@ -4,39 +4,56 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ossa.cohort.from_surfaces import matched
 from ossa.cohort.members import Member
-from ossa.cohort.outliers import with_mismatched_doubted
+from ossa.cohort.outliers import judged_together, with_mismatched_doubted
 from ossa.cohort.subjects import Subject
+from ossa.cohort.workers import Workers
 from ossa.errors import InputError
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import MIRROR_X, apply, best_alignment, rms
+from ossa.io.labels import Segment
 from ossa.io.sources import Source, as_surface, is_mesh
-from ossa.registration.surfaces.matching import CLEARLY_BETTER, MOST_SIZE_RATIO
+from ossa.registration.surfaces.matching import CLEARLY_BETTER, MOST_SIZE_RATIO, SurfaceTemplate
 
 # One triangulation does not mean that the vertices match if partners lie this share of the size apart, as RMS.
 _MOST_MISFIT = 0.08
 
 
-def as_matched(members: Sequence[Member], template: Source, *, surely: bool) -> tuple[Mesh, list[Subject]] | None:
+def as_matched(
+    members: Sequence[Member], template: Source, *, surely: bool
+) -> tuple[Mesh, dict[Member, Subject]] | None:
     """The template and the subjects just as they are; None unless all are meshes whose vertices plainly match.
 
-    Those that `surely` do, as particles' meshes, may be as unlike as they please.
+    Those that `surely` do, as particles' meshes, may be as unlike as they please. A copy has no say, and is missing
+    from the subjects if its own vertices do not match.
     """
-    if not is_mesh(template) or not all(is_mesh(one.source) and one.notes.label is None for one in members):
+    meshes = [one for one in members if is_mesh(one.source) and one.notes.label is None]
+    if not is_mesh(template) or not all(one.copy_of for one in set(members) - set(meshes)):
         return None
     try:
-        frame, subjects = as_surface(template).outward(), []
+        frame, subjects = as_surface(template).outward(), {}
         other_side = frame.transformed(MIRROR_X)
-        for member in members:
+        for member in meshes:
             mesh = as_surface(member.source)
-            if (mirrored := _side_of(mesh, frame, member.hint.mirrored, surely)) is None:
+            if (mirrored := _side_of(mesh, frame, member.hint.mirrored, surely)) is not None:
+                side = other_side if mirrored else frame
+                subjects[member] = Subject(member.name, side.with_vertices(mesh.vertices), mirrored)
+            elif not member.copy_of:
                 return None
-            subjects.append(
-                Subject(member.name, (other_side if mirrored else frame).with_vertices(mesh.vertices), mirrored)
-            )
     except InputError:
         return None
-    return frame, with_mismatched_doubted(subjects)
+    return frame, judged_together(subjects, with_mismatched_doubted)
+
+
+def with_the_rest_matched(
+    members: Sequence[Member], frame: Mesh, given: dict[Member, Subject], segment: Segment, workers: Workers
+) -> list[Subject]:
+    """A subject for each member, from what `as_matched` gave."""
+    if rest := [member for member in members if member not in given]:
+        results = matched(SurfaceTemplate.of(frame), rest, {}, segment, workers, "Matching")
+        given = given | dict(zip(rest, results, strict=True))
+    return [given[member] for member in members]
 
 
 def _side_of(mesh: Mesh, frame: Mesh, mirrored: bool | None, surely: bool) -> bool | None:

@@ -1,11 +1,13 @@
 """A model's quality, and its subjects' errors where the truth is known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ossa.cohort.subjects import Subject, meshes_in_model
+from ossa.cohort.building import TOO_FEW, Build
+from ossa.cohort.duplicates import as_duplicate, repeated
+from ossa.cohort.subjects import Subject
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.distance import surface_distance
 from ossa.geometry.mesh import Mesh
@@ -37,12 +39,17 @@ class SubjectError:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation(Judged):
-    """`quality` is None without the model's subjects. `errors` leave out the template, whose label was given."""
+    """`quality` is None without the model's subjects. `errors` leave out the template, whose label was given.
+
+    The verdict, `usable` and `notes` are the build's.
+    """
 
     model: ShapeModel
     quality: Quality | None
     errors: tuple[SubjectError, ...]
     subjects: tuple[Subject, ...]
+    usable: bool = True
+    notes: tuple[str, ...] = ()
 
     @property
     def curves(self) -> dict[str, np.ndarray]:
@@ -51,9 +58,25 @@ class Evaluation(Judged):
         return {"cumulative_variance": variance, **(vars(self.quality) if self.quality else {})}
 
 
-def evaluated(model: ShapeModel, subjects: Sequence[Subject], errors: Sequence[SubjectError]) -> Evaluation:
-    meshes = meshes_in_model(subjects)
-    return Evaluation(model, quality(model, meshes) if len(meshes) > 1 else None, tuple(errors), tuple(subjects))
+def evaluated(build: Build, errors: Sequence[SubjectError]) -> Evaluation:
+    meshes = [one.mesh for one in build.subjects if one.counts and one.mesh]
+    measured = quality(build.model, meshes) if len(meshes) > 1 else None
+    subjects = tuple(build.subjects)
+    return Evaluation(build.model, measured, tuple(errors), subjects, build.usable, build.notes, reasons=build.reasons)
+
+
+def rechecked(build: Build) -> Build:
+    """With the doubts that its verdict may lack: an earlier version sought no duplicates, and a bare model has none."""
+    originals = repeated(build.subjects, {})
+    remedy = "Build the model again, and it will count once."
+    subjects = tuple(
+        replace(as_duplicate(one, originals[one.name], remedy), include=True) if one.name in originals else one
+        for one in build.subjects
+    )
+    reasons = tuple(f"{one.name} is in the model twice. {one.reasons[0]}" for one in subjects if one.name in originals)
+    count = build.model.subject_count
+    too_few = build.usable and count is not None and count - len(originals) < 2
+    return replace(build, subjects=subjects, reasons=(TOO_FEW,) * too_few + build.reasons + reasons)
 
 
 def learned_from(model: ShapeModel, meshes: Sequence[Mesh]) -> bool:

@@ -1,6 +1,6 @@
 """The subjects from which a cohort's template and mean are made. The others are only matched to that mean."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ossa.cohort.fingerprints import fingerprint
 from ossa.cohort.finished import Finished
@@ -15,12 +15,16 @@ _KEY = "founders"
 
 def founders_of(sources: Mapping[str, Source], finished: Finished) -> list[str]:
     """Those of the last run, if all are still there, so that new subjects cost only their own work."""
-    earlier = set(finished.get(_KEY) or ())
-    kept = [name for name in sources if fingerprint(name) in earlier]
+    earlier, kept = finished.get(_KEY) or (), earlier_founders(sources, finished)
     if len(kept) == len(earlier) >= max(_FEWEST, min(len(sources) / _OUTGROWN, _MOST)):
         return kept
     names = list(sources)
     return names if len(names) <= _MOST else [names[n * len(names) // _MOST] for n in range(_MOST)]
+
+
+def earlier_founders(names: Iterable[str], finished: Finished) -> list[str]:
+    earlier = set(finished.get(_KEY) or ())
+    return [name for name in names if fingerprint(name) in earlier]
 
 
 def remember(founders: list[str], finished: Finished) -> None:

@@ -101,15 +101,15 @@ def _carried(template: ScanTemplate, task: tuple[Member, Hint]) -> Carried:
 
 
 def _judged(found: dict[Member, Carried]) -> dict[Member, Carried]:
-    """Only scans of the template's contrast can be compared, and the template's own agrees too well."""
-    alike = [member for member, one in found.items() if one.look and not member.is_template]
+    """Only scans of the template's contrast can be compared, but no copies; the template's own agrees too well."""
+    alike = [member for member, one in found.items() if one.look and not (member.is_template or member.copy_of)]
     subjects = with_unlike_doubted([found[member].subject for member in alike])
     return found | {member: replace(found[member], subject=one) for member, one in zip(alike, subjects, strict=True)}
 
 
 def _looks(found: dict[Member, Carried]) -> list[Look]:
-    wanted = (one for member, one in found.items() if one.subject.trusted and member.notes.include is not False)
-    return [one.look for one in wanted if one.look]
+    wanted = (one for member, one in found.items() if member.notes.include is not False and not member.copy_of)
+    return [one.look for one in wanted if one.look and one.subject.trusted]
 
 
 def _hint(member: Member, mesh: Mesh, before: Carried | None) -> Hint:

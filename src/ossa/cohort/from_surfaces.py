@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from ossa.cohort.members import Member
-from ossa.cohort.outliers import with_distorted_doubted
+from ossa.cohort.outliers import judged_together, with_distorted_doubted
 from ossa.cohort.subjects import Subject, bare
 from ossa.cohort.workers import Workers
 from ossa.errors import InputError, blaming
-from ossa.geometry.cleaning import cleaned
+from ossa.geometry.cleaning import cleaned, pieces
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.crossing import crossing_vertices
 from ossa.geometry.mesh import Mesh
@@ -19,7 +19,7 @@ from ossa.geometry.topology import Topology
 from ossa.geometry.transforms import apply, best_alignment, mirror_if
 from ossa.geometry.untangling import untangled
 from ossa.io.labels import Segment
-from ossa.io.sources import Source, as_surface, describe_source
+from ossa.io.sources import Source, as_bone, describe_source
 from ossa.model.learning import mean_shape
 from ossa.registration.surfaces.matching import SurfaceTemplate, match_surface
 from ossa.template.cuts import without_lids
@@ -28,10 +28,10 @@ from ossa.template.cuts import without_lids
 _FEWEST_FOR_A_MEAN = 4
 
 
-def bone_surface(source: Source, segment: Segment) -> Mesh:
+def bone_surface(source: Source, segment: Segment, *, quietly: bool = True) -> Mesh:
     """The clean surface of a mesh or label, open where its shaft was cut."""
     with blaming(describe_source(source)):
-        return without_lids(cleaned(as_surface(source, segment)))
+        return without_lids(as_bone(source, segment, quietly=quietly))
 
 
 def match_to_surfaces(members: Sequence[Member], mesh: Mesh, segment: Segment, workers: Workers) -> list[Subject]:
@@ -42,7 +42,10 @@ def match_to_surfaces(members: Sequence[Member], mesh: Mesh, segment: Segment, w
         if len(meshes := [one.mesh for one in drafts if one.trusted and one.mesh]) >= _FEWEST_FOR_A_MEAN:
             mesh = untangled(mean_shape(meshes, mesh), Topology(mesh))
         starts = {member: _pose_of(mesh, draft) for member, draft in zip(founders, drafts, strict=True)}
-    return with_distorted_doubted(matched(SurfaceTemplate.of(mesh), members, starts, segment, workers, "Matching"))
+    found = dict(
+        zip(members, matched(SurfaceTemplate.of(mesh), members, starts, segment, workers, "Matching"), strict=True)
+    )
+    return list(judged_together(found, with_distorted_doubted).values())
 
 
 def matched(
@@ -64,9 +67,10 @@ def _matched(
     template: SurfaceTemplate, segment: Segment, draft: bool, item: tuple[Member, np.ndarray | None]
 ) -> Subject:
     member, start = item
-    match = match_surface(
-        template, _surface_of(member, segment), mirrored=member.hint.mirrored, start=start, draft=draft
-    )
+    surface = _surface_of(member, segment)
+    if segment is not None and len(pieces(template.mesh)) == 1:  # the template defines the part
+        surface = cleaned(surface)
+    match = match_surface(template, surface, mirrored=member.hint.mirrored, start=start, draft=draft)
     mesh = bare(match.mesh)
     return Subject(member.name, mesh, match.mirrored, gap=match.gap, distortion=match.distortion, reasons=match.reasons)
 

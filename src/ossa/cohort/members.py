@@ -1,7 +1,7 @@
 """A cohort's inputs, joined to what the user knows of them."""
 
 from collections import Counter
-from collections.abc import Container, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
@@ -14,14 +14,19 @@ from ossa.registration.finding.hint import Hint, checked_point
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One input under its name or alias. `hint` is relative to the template. A founder helps to make the mean."""
+    """One input under its name or alias. `hint` is relative to the template. A founder helps to make the mean.
+
+    A member that is a `copy_of` another, by name, gets a mesh but has no say in anything. A mesh's `voxel_size` is 0.
+    """
 
     name: str
     source: Source
     notes: SubjectNotes
     hint: Hint
     is_template: bool
-    is_founder: bool = field(compare=False)
+    is_founder: bool = field(default=True, compare=False)
+    copy_of: str | None = field(default=None, compare=False)
+    voxel_size: float = field(default=0.0, compare=False)
 
     def for_workers(self) -> "Member":
         """With absolute paths, since another machine's workers start in another folder."""
@@ -30,10 +35,7 @@ class Member:
 
 
 def members_of(
-    sources: Mapping[str, Source],
-    table: Mapping[str, SubjectNotes],
-    template: Source | None,
-    founders: Container[str] | None = None,
+    sources: Mapping[str, Source], table: Mapping[str, SubjectNotes], template: Source | None
 ) -> list[Member]:
     """A row names its subject by its name or its file's. The template has a row's side even if it is no subject."""
     rows, template_side, strangers = {}, None, []
@@ -57,20 +59,17 @@ def members_of(
         hint = Hint(checked_point(notes.point), mirrored, notes.side)
         is_template = same_source(source, template)
         notes = replace(notes, label=Path(notes.label)) if isinstance(notes.label, str) else notes
-        members.append(
-            Member(
-                notes.alias or name,
-                source,
-                notes,
-                hint,
-                is_template,
-                is_template or founders is None or name in founders,
-            )
-        )
+        members.append(Member(notes.alias or name, source, notes, hint, is_template))
     name, count = Counter(member.name.casefold() for member in members).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} subjects would be called {name}. Give them different aliases.")
     return members
+
+
+def with_template(members: Mapping[str, Member], anew: Sequence[Member]) -> dict[str, Member]:
+    """The members with their relation to a template that was chosen later, from `members_of` that template."""
+    pairs = zip(members.items(), anew, strict=True)
+    return {name: replace(one, hint=new.hint, is_template=new.is_template) for (name, one), new in pairs}
 
 
 def _named(key: str, sources: Mapping[str, Source]) -> str | None:

@@ -1,10 +1,11 @@
 """Doubts that arise only when a subject is set beside the others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ossa.cohort.members import Member
 from ossa.cohort.subjects import Subject
 from ossa.geometry.mesh import Mesh
 from ossa.model.learning import aligned_shapes
@@ -21,13 +22,24 @@ _ODD_RATIO = 2.2
 _ASTRAY_RATIO, _NEVER_ASTRAY = 3.0, 0.2
 
 
+def judged_together(
+    found: dict[Member, Subject], judge: Callable[[Sequence[Subject]], list[Subject]]
+) -> dict[Member, Subject]:
+    """Copies take no part, or they would decide what is usual."""
+    distinct = [member for member in found if member.copy_of is None]
+    return found | dict(zip(distinct, judge([found[member] for member in distinct]), strict=True))
+
+
 def with_distorted_doubted(subjects: Sequence[Subject]) -> list[Subject]:
     """For matched surfaces."""
     distortions = [subject.distortion for subject in subjects if subject.distortion is not None]
     if len(distortions) < _FEWEST_TO_COMPARE:
         return list(subjects)
     limit = max(_DISTORTED_RATIO * float(np.median(distortions)), _NEVER_DISTORTED)
-    reason = "The template had to be distorted far more than for the others. It may be another bone."
+    reason = (
+        "The template had to be distorted far more than for the others. Check that it is the same bone; if it is, "
+        "set its include to yes in the subjects' table."
+    )
     return [
         replace(one, reasons=(reason,)) if one.trusted and (one.distortion or 0) > limit else one for one in subjects
     ]
@@ -50,6 +62,7 @@ def with_unlike_doubted(subjects: Sequence[Subject]) -> list[Subject]:
     for one, is_odd, is_unlike in zip(trusted, odd, unlike, strict=True):
         reason = f"It agrees with the template less than the others do ({one.agreement:.2f} against {1 - usual:.2f})"
         reason += ", and its shape lies far from theirs." if is_odd else "."
+        reason += " Look at its mesh on the scan; then include it, or give a corrected label, in the subjects' table."
         doubted[one] = replace(one, reasons=(reason,)) if is_unlike else one
     return [doubted.get(one, one) for one in subjects]
 

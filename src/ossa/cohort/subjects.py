@@ -15,7 +15,7 @@ class Subject(Judged):
     A scan has an `agreement` with the template, and a surface the RMS `gap` in mm to its input. `distortion` is
     how unevenly the template had to grow. `include` is the user's word, which overrules the verdict. In an
     in-sphere atlas, the mesh is rebuilt from the spheres, and lies `sphere_gap` mm RMS from the matched one.
-    `slices` is a JPEG of the mesh's outline on its scan.
+    `slices` is a JPEG of the mesh's outline on its scan. `duplicate_of` names the subject that is the same bone.
     """
 
     name: str
@@ -27,6 +27,7 @@ class Subject(Judged):
     include: bool | None = None
     sphere_gap: float | None = None
     slices: bytes | None = field(default=None, repr=False)
+    duplicate_of: str | None = None
 
     @classmethod
     def unreadable(cls, name: str, error: InputError) -> "Subject":
@@ -38,6 +39,11 @@ class Subject(Judged):
     @property
     def in_model(self) -> bool:
         return self.mesh is not None and (self.trusted if self.include is None else self.include)
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is in the model, and repeats no other."""
+        return self.in_model and self.duplicate_of is None
 
 
 def meshes_in_model(subjects: Iterable[Subject]) -> list[Mesh]:

@@ -13,21 +13,34 @@ from ossa.io.tables import read_text
 
 
 def read_build_summary(folder: Path) -> dict[str, Any] | None:
-    """The summary of the build in a folder, if one is there with its meshes."""
-    if not ((folder / "summary.json").is_file() and (folder / "meshes").is_dir()):
+    """The summary of the build in a folder, if one is there. Without its meshes, it lists no subjects."""
+    if not (folder / "summary.json").is_file():
         return None
-    with reading(folder / "summary.json", "a build's summary") as file:
-        summary = json.loads(read_text(file))
-        rows = [
-            {
-                "name": Path(row["name"]).name,
-                "reasons": tuple(row["reasons"]),
-                "in_model": row.get("in_model", row["trusted"]),
-                **{key: row[key] for key in ("mirrored", "agreement", "gap", "sphere_gap") if key in row},
-            }
-            for row in summary["subjects"]
-        ]
-        return {"template": summary["template"], "subjects": rows}
+    has_meshes = (folder / "meshes").is_dir()
+    try:
+        with reading(folder / "summary.json", "a build's summary") as file:
+            summary = json.loads(read_text(file))
+            reasons = tuple(summary["reasons"])
+            rows = [_subject_facts(row, reasons) for row in summary["subjects"]]
+            return {"template": summary["template"], "reasons": reasons, "subjects": rows if has_meshes else []}
+    except InputError:
+        if has_meshes:
+            raise
+        return None  # a model that was copied among other files
+
+
+def _subject_facts(row: Mapping[str, Any], doubts: tuple[str, ...]) -> dict[str, Any]:
+    in_model = row.get("in_model", row["trusted"])
+    # Earlier versions did not keep the user's word. It shows in a subject that is left out without a doubt of it.
+    is_doubted = any(doubt.startswith(f"{row['name']} is left out") for doubt in doubts)
+    include = (None if row["trusted"] else True) if in_model else (None if is_doubted else False)
+    return {
+        "name": Path(row["name"]).name,
+        "reasons": tuple(row["reasons"]),
+        "in_model": in_model,
+        "include": row.get("include", include),
+        **{key: row[key] for key in ("mirrored", "agreement", "gap", "sphere_gap", "duplicate_of") if key in row},
+    }
 
 
 def truths_for(names: Iterable[str], truth: FilePath | Mapping[str, Source]) -> dict[str, Source]:

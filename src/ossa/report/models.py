@@ -5,7 +5,7 @@ from dataclasses import astuple
 import numpy as np
 from PIL import Image
 
-from ossa.cohort.building import Build, doubts_of
+from ossa.cohort.building import Build
 from ossa.cohort.evaluation import Evaluation, evaluated
 from ossa.cohort.subjects import Subject
 from ossa.geometry.cleaning import joined
@@ -15,7 +15,6 @@ from ossa.model.spheres.description import RAYS, SphereAtlas, dome
 from ossa.pictures.surfaces import Viewpoint, all_round, shaded
 from ossa.report.charts import by_modes, by_subject
 from ossa.report.page import Section, page
-from ossa.verdict import Judged
 
 # `ossa view` shows the rest.
 _MODES_SHOWN = 3
@@ -56,8 +55,8 @@ def modes_figure(model: ShapeModel) -> Image.Image | None:
 
 
 def build_report(build: Build) -> str:
-    evaluation = evaluated(build.model, build.subjects, ())
-    return page("Shape model", build, _model_sections(evaluation, charts(evaluation), build.template))
+    evaluation = evaluated(build, ())
+    return page("Shape model", build, _model_sections(evaluation, charts(evaluation), build.template), build.notes)
 
 
 def evaluation_report(evaluation: Evaluation, figures: dict[str, str]) -> str:
@@ -70,8 +69,8 @@ def evaluation_report(evaluation: Evaluation, figures: dict[str, str]) -> str:
         text = f"The mean of {len(errors)} subjects is {mean:.2f} mm. The template is left out."
         table = [("Subject", "In the model", "Mean", "10th", "90th", "Both ways"), *rows]
         sections.append(Section("Error against the truth", text, {_CAPTIONS["errors"]: figures["errors"]}, table))
-    verdict = Judged(reasons=doubts_of(evaluation.subjects)) if evaluation.subjects else None
-    return page("Evaluation of a shape model", verdict, sections + _model_sections(evaluation, figures, None))
+    sections += _model_sections(evaluation, figures, None)
+    return page("Evaluation of a shape model", evaluation, sections, evaluation.notes)
 
 
 def _model_sections(evaluation: Evaluation, figures: dict[str, str], template: str | None) -> list[Section]:
@@ -147,5 +146,6 @@ def _match(subject: Subject) -> str:
 
 def _subject_row(subject: Subject, template: str | None) -> tuple[str, ...]:
     notes = ["The template."] * (subject.name == template) + ["Mirrored."] * subject.mirrored
-    notes += {True: ["Included at your wish."], False: ["Left out at your wish."], None: []}[subject.include]
+    notes += ["Included at your wish."] * (bool(subject.include) and subject.counts)
+    notes += ["Left out at your wish."] * (subject.include is False)
     return subject.name, "yes" if subject.in_model else "no", _match(subject), " ".join([*notes, *subject.reasons])

@@ -28,14 +28,17 @@ class Section:
     wide: bool = False
 
 
-def page(title: str, verdict: Judged | None, sections: Sequence[Section]) -> str:
+def page(title: str, verdict: Judged | None, sections: Sequence[Section], notes: Sequence[str] = ()) -> str:
+    """`notes` stand under the verdict."""
     import jinja2
 
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(ASSETS), autoescape=True)
     environment.filters["embedded"] = _embedded
     template = environment.get_template("page.html")
     plotly = plotly_script().read_text("utf-8") if any(section.scene for section in sections) else None
-    return template.render(title=title, verdict=verdict, sections=sections, plotly=plotly, version=__version__)
+    return template.render(
+        title=title, verdict=verdict, notes=notes, sections=sections, plotly=plotly, version=__version__
+    )
 
 
 def _embedded(picture: Image.Image | str | bytes) -> str:

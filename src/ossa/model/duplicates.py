@@ -1,0 +1,67 @@
+"""Find the same bone twice among meshes that are matched vertex by vertex."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import apply, best_alignment, dots, rms
+from ossa.model.sides import on_side_of
+
+# RMS across the surface, as a share of the size. A remeshed femur lies within 0.0006 of itself, and a person's other
+# femur at least 0.0022 away.
+_SAME_BONE = 0.001
+# RMS, in voxels. A label or scan that was resampled lies about 0.2 from itself, and another hippocampus over 0.65 away.
+_SAME_IN_VOXELS = 0.25
+# In mm, however coarse the voxels: a person's other femur is at least 0.56 away.
+_NEVER_SAME = 0.3
+# The largest distance, as a multiple of the RMS that is allowed. Beyond it, the two differ in one place.
+_PEAK_RATIO = 10
+# The share of the RMS that is left once the cohort's variation is taken out. Copies leave over 0.85.
+_LEAST_UNEXPLAINED = 0.5
+# Subjects that stand for that variation. Many more would explain anything.
+_WITNESSES = 10
+# Vertices compared, which give an RMS to a few hundredths of itself.
+_SAMPLES = 600
+
+
+def duplicates_among(meshes: Sequence[Mesh], voxel_sizes: Sequence[float] | None = None) -> dict[int, int]:
+    """The number of each mesh that repeats an earlier one, in any pose and on either side, and that one's number.
+
+    Size counts. `voxel_sizes` are in mm, for the meshes that came from images, and 0 for the others.
+    """
+    if len(meshes) < 2:
+        return {}
+    frame = _outward(meshes[0])
+    chosen = np.random.default_rng(0).permutation(len(frame.vertices))[:_SAMPLES]
+    shapes, normals, limits = np.empty((len(meshes), len(chosen), 3)), [], []
+    for number, mesh in enumerate(meshes):
+        vertices = on_side_of(frame, _outward(mesh))
+        laid = frame.with_vertices(apply(best_alignment(vertices[chosen], frame.vertices[chosen]), vertices))
+        shapes[number] = laid.vertices[chosen]
+        normals.append(laid.vertex_normals[chosen])
+        voxel_size = voxel_sizes[number] if voxel_sizes else 0
+        limits.append(max(_SAME_BONE * laid.size, min(_SAME_IN_VOXELS * voxel_size, _NEVER_SAME)))
+    found: dict[int, int] = {}
+    for number in range(1, len(meshes)):
+        # Matching lets vertices slide along the surface, so only the distance across it tells.
+        heights = dots(shapes - shapes[number], normals[number])
+        distances = np.sqrt(np.mean(heights**2, axis=1))
+        nearest = int(distances[:number].argmin())
+        limit = max(limits[number], limits[nearest])
+        if distances[nearest] < limit and _is_noise(heights[nearest], heights[distances >= limit], limit):
+            found[number] = found.get(nearest, nearest)
+    return found
+
+
+def _is_noise(difference: np.ndarray, others: np.ndarray, limit: float) -> bool:
+    """Whether a small difference is neither a local feature, nor a short step along the way that the others vary."""
+    witnesses = others[:: 1 + len(others) // (_WITNESSES + 1)][: len(difference) // _WITNESSES].T
+    unexplained = difference - witnesses @ np.linalg.lstsq(witnesses, difference)[0]
+    is_local = np.abs(difference).max() > _PEAK_RATIO * limit
+    return not is_local and rms(unexplained) >= _LEAST_UNEXPLAINED * rms(difference)
+
+
+def _outward(mesh: Mesh) -> Mesh:
+    """Of a copy, which keeps the cached areas out of a large cohort. A mirror image may have come inside out."""
+    return mesh.with_vertices(mesh.vertices).outward()
