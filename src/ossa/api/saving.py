@@ -9,7 +9,7 @@ import numpy as np
 from ossa.api.summary import Run, saving
 from ossa.cohort.building import Build
 from ossa.cohort.evaluation import Evaluation
-from ossa.fitting.result import Fit
+from ossa.fitting.result import Finding, Fit
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import rms
@@ -28,6 +28,8 @@ from ossa.verdict import Judged
 _SUBJECT_FACTS = (
     "name", "trusted", "reasons", "in_model", "include", "duplicate_of", "mirrored", "agreement", "gap", "sphere_gap"
 )  # fmt: skip
+# A dense cloud's distances would swamp the summary.
+_MOST_DISTANCES = 1000
 
 
 def save_build(build: Build, folder: FilePath, *, report: bool = True, run: Run | None = None) -> None:
@@ -124,6 +126,7 @@ def save_shapes(shapes: Mapping[str, Mesh], folder: FilePath, *, report: bool = 
 def _fit_facts(fit: Fit) -> dict[str, Any]:
     views = [
         {"instant": one.view.instant, "support": one.support, "bone_is_dark": one.bone_is_dark}
+        | {"blamed": bool(one.blamed), "findings": [_finding_facts(finding) for finding in one.findings]}
         | ({"edge_points": one.view.edge_points.tolist()} if len(one.view.edge_points) else {})
         | {
             "correction": {
@@ -134,9 +137,24 @@ def _fit_facts(fit: Fit) -> dict[str, Any]:
         }
         for one in fit.outlines
     ]
-    facts: dict[str, Any] = {"uncertainty_rms": rms(fit.uncertainty), "coefficients": fit.coefficients.tolist()}
-    facts |= {"mirrored": fit.mirrored} | ({"views": views} if views else {})
-    return facts if fit.points is None else facts | {"wild_points": fit.wild_points.tolist()}
+    facts: dict[str, Any] = {"notes": fit.notes, "uncertainty_rms": rms(fit.uncertainty)}
+    facts |= {"coefficients": fit.coefficients.tolist(), "mirrored": fit.mirrored} | ({"views": views} if views else {})
+    if fit.points is not None:
+        facts |= {"wild_points": fit.wild_points.tolist(), "point_distances": _distance_facts(fit)}
+    return facts
+
+
+def _finding_facts(finding: Finding) -> dict[str, Any]:
+    box = np.r_[finding.pixels.min(0), finding.pixels.max(0)].round(1).tolist() if len(finding.pixels) else None
+    facts = {"sentence": finding.sentence, "millimetres": float(finding.millimetres)}
+    return facts | {"followed": bool(finding.followed), "box": box}
+
+
+def _distance_facts(fit: Fit) -> dict[str, Any]:
+    distances = fit.point_distances
+    facts = {"median": float(np.median(distances)), "rms": rms(distances), "max": float(distances.max())}
+    each = {"each": distances.round(3).tolist()} if len(distances) <= _MOST_DISTANCES else {}
+    return facts | {"wild": distances[fit.wild_points].round(3).tolist()} | each
 
 
 def _pose_table(fit: Fit) -> tuple[list[str], list[list[Any]]]:

@@ -1,7 +1,6 @@
-"""Slices and radiographs, with the bone's outline."""
+"""Slices with the bone's outline, and the greys of any image."""
 
 import io
-from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -9,18 +8,16 @@ from PIL import Image, ImageDraw
 from ossa.geometry.mesh import Mesh
 from ossa.geometry.transforms import apply
 from ossa.geometry.volume import Volume
+from ossa.pictures.drawing import SIDE, Colour
 
-Colour = tuple[int, int, int]
-SUPPORTED: Colour = (255, 196, 0)
-UNSUPPORTED: Colour = (0, 190, 255)
 OUTLINE: Colour = (255, 70, 40)
-# In pixels: for print, and for one subject among hundreds.
-_SIDE, _SMALL_SIDE = 1040, 300
+# In pixels: for one subject among hundreds.
+_SMALL_SIDE = 300
 # A slice is sampled this finely, and enlarged from there.
 _SAMPLES_A_VOXEL = 3
 
 
-def outlined_slices(scan: Volume, mesh: Mesh, side: int = _SIDE) -> list[Image.Image]:
+def outlined_slices(scan: Volume, mesh: Mesh, side: int = SIDE) -> list[Image.Image]:
     """Sagittal, coronal and axial slices through the mesh's centre, with its outline."""
     centre, half = (
         (mesh.vertices.min(0) + mesh.vertices.max(0)) / 2,
@@ -34,7 +31,7 @@ def outlined_slices(scan: Volume, mesh: Mesh, side: int = _SIDE) -> list[Image.I
     x, y, z = np.eye(3)
     for right, down, normal in ((y, -z, x), (x, -z, y), (x, y, z)):
         middle = centre + normal * (np.median(mesh.vertices @ normal) - centre @ normal)
-        picture = _grey(scan.at(middle + offsets[:, None, None] * down + offsets[:, None] * right), nearby)
+        picture = grey(scan.at(middle + offsets[:, None, None] * down + offsets[:, None] * right), nearby)
         picture = picture.resize((side, side), Image.Resampling.BILINEAR).convert("RGB")
         to_picture = np.eye(4)
         to_picture[:3, :3] = np.array([right, down, normal]) * side / (2 * half)
@@ -58,24 +55,6 @@ def jpeg(picture: Image.Image) -> bytes:
     return stream.getvalue()
 
 
-def marked_radiograph(pixels: np.ndarray, marks: Sequence[tuple[np.ndarray, Colour]] = ()) -> Image.Image:
-    """The image, cropped round the marks if there are any, with a dot at each of their (column, row)."""
-    low, high = np.zeros(2, int), np.array(pixels.shape[::-1])
-    if len(every := np.concatenate([np.empty((0, 2)), *(places for places, _ in marks)])):
-        margin = 0.15 * np.ptp(every, axis=0).max() + 8
-        low = np.clip(every.min(0) - margin, 0, high - 2).astype(int)
-        high = np.clip(every.max(0) + margin, low + 2, high).astype(int)
-    size = np.maximum(_SIDE * (high - low) / (high - low).max(), 1).astype(int)
-    whole = Image.fromarray(pixels[low[1] : high[1], low[0] : high[0]].astype(np.float32))
-    crop = np.asarray(whole.resize(tuple(np.minimum(size, high - low)), Image.Resampling.BOX))
-    picture = (evened(crop) if len(every) else _grey(crop)).resize(tuple(size), Image.Resampling.BICUBIC).convert("RGB")
-    draw = ImageDraw.Draw(picture)
-    for places, colour in marks:
-        for place in (places - low + 0.5) * size / (high - low) - 0.5:
-            draw.circle(tuple(place), 2, colour)
-    return picture
-
-
 def evened(pixels: np.ndarray) -> Image.Image:
     """A radiograph with its local contrast evened out, or bone under flesh would be one tone."""
     from scipy.ndimage import uniform_filter
@@ -85,10 +64,10 @@ def evened(pixels: np.ndarray) -> Image.Image:
     detail = image - uniform_filter(image, width)
     usual = uniform_filter(np.abs(detail), width)
     detail /= np.abs(usual) + np.float32(0.5 * np.median(usual[::4, ::4]) + 1e-3)
-    return _grey(np.tanh(detail / 2.5) + np.tanh(image) / 2)
+    return grey(np.tanh(detail / 2.5) + np.tanh(image) / 2)
 
 
-def _grey(values: np.ndarray, typical: np.ndarray | None = None) -> Image.Image:
+def grey(values: np.ndarray, typical: np.ndarray | None = None) -> Image.Image:
     typical = values if typical is None else typical
     finite = typical[np.isfinite(typical)]
     low, high = np.percentile(finite[:: 1 + len(finite) // 100_000], [1, 99.7]) if len(finite) else (0, 1)

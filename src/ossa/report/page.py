@@ -12,6 +12,9 @@ from ossa.report.scene import ASSETS, plotly_script
 from ossa.verdict import Judged
 from ossa.version import __version__
 
+# Keeps the page of a long series small.
+PICTURES_SHOWN = 12
+
 
 @dataclass(frozen=True)
 class Section:

@@ -22,6 +22,7 @@ from ossa.geometry.camera import Radiograph
 from ossa.io.files import FilePath
 from ossa.io.xrays.views import read_views
 from ossa.pictures.scans import evened
+from ossa.report.fits import uncertainty_scene
 from ossa.report.scene import scene
 from ossa.web.server import Tool
 
@@ -86,7 +87,7 @@ class Placement:
     def bone(self) -> dict[str, Any]:
         """In the model's frame, so that points can be picked on it."""
         fit = self._now.fit
-        return scene(fit.shape, fit.uncertainty, "Uncertainty, mm") if fit else scene(self._prior.detailed)
+        return uncertainty_scene(fit.shape, fit.uncertainty) if fit else scene(self._prior.detailed)
 
     def drag(self, view: int, gesture: Gesture, pixels: tuple[Pixel, Pixel], begins: bool = True) -> dict[str, Any]:
         pose = dragged(self._prior.detailed, self._now.pose, self._view(view).camera, gesture, pixels)

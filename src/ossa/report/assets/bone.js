@@ -39,6 +39,7 @@ function drawBone(place, scene, { frame = scene, marks = [], room = 0.02, revisi
     marker: { size: 5, color: "#3168b0" },
     hoverinfo: "skip",
   };
+  const points = (scene.dots ?? []).map((group) => ({ type: "scatter3d", mode: "markers", hoverinfo: "text", ...group }));
   const longest = Math.max(...frame.box.map(([low, high]) => high - low));
   const ranges = frame.box.map(([low, high]) => [low - room * longest, high + room * longest]);
   const [xaxis, yaxis, zaxis] = ranges.map((range) => ({ range, visible: false, showspikes: false }));
@@ -55,5 +56,5 @@ function drawBone(place, scene, { frame = scene, marks = [], room = 0.02, revisi
       camera: { up: xyz(frame.up), eye: xyz(frame.eye, 1.75 * Math.max(1, (0.8 * place.clientHeight) / place.clientWidth)) },
     },
   };
-  return Plotly.react(place, marks.length ? [bone, dots] : [bone], layout, PLOT_OPTIONS);
+  return Plotly.react(place, [bone, ...(marks.length ? [dots] : []), ...points], layout, PLOT_OPTIONS);
 }
