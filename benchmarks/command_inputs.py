@@ -1,4 +1,4 @@
-"""Write the small or the large inputs of `commands.py`: phantoms, and copies of the real hippocampi."""
+"""Write the small or the large inputs of `commands.py`: phantoms, and warped copies of the real hippocampi."""
 
 import json
 import sys
@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 import ossa
-from ossa.geometry.transforms import affine
+from ossa.geometry.transforms import affine, apply
 
 
 class Size(NamedTuple):
@@ -62,15 +63,23 @@ def write_phantoms(folder, size, rng):
     np.savetxt(folder / "beads.csv", table, delimiter=",", header="x,y,z,column,row", comments="")
 
 
+def warped(scan, rng):
+    """Another subject: bent by up to 2 mm along each axis, moved, and with other noise. A plain copy would count once."""
+    index = np.indices(scan.shape, float)
+    places = apply(scan.index_to_world, np.moveaxis(index, 0, -1))
+    bends = 2 * np.sin(places / 12 @ rng.normal(size=(3, 3)) + rng.uniform(0, 2 * np.pi, 3)) / scan.spacing
+    voxels = map_coordinates(scan.voxels, index + np.moveaxis(bends, -1, 0), np.float32, order=1, mode="nearest")
+    voxels += rng.normal(0, 0.03 * voxels.std(), scan.shape)
+    return ossa.Volume(voxels, affine(shift=rng.normal(0, 5, 3)) @ scan.index_to_world)
+
+
 def write_cohorts(folder, size, hippocampi, rng):
-    """The real scans, then copies that are moved and have other noise; and as many meshes that already match."""
+    """The real scans, then copies that are warped into other shapes; and as many meshes that already match."""
     files, mesh = sorted((hippocampi / "images").iterdir()), ossa.mesh_label(folder / "meshes/0.ply")
     ossa.convert(hippocampi / "labels" / files[0].name, folder / "mr_label.nii.gz")
     for number in range(size.subjects):
         scan, is_copy = ossa.read_volume(files[number % len(files)]), number >= len(files)
-        voxels = np.float32(scan.voxels + is_copy * rng.normal(0, 0.03 * scan.voxels.std(), scan.shape))
-        moved = affine(shift=is_copy * rng.normal(0, 5, 3)) @ scan.index_to_world
-        ossa.write_volume(ossa.Volume(voxels, moved), folder / f"mr/{number:03}.nii.gz")
+        ossa.write_volume(warped(scan, rng) if is_copy else scan, folder / f"mr/{number:03}.nii.gz")
         stretched = mesh.vertices + 2 * np.sin(mesh.vertices / 60 @ rng.normal(size=(3, 3)))
         ossa.write_mesh(mesh.with_vertices(stretched), folder / f"matched/{number:03}.ply")
 
