@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ossa
+from ossa.fitting.prior import Prior
 from ossa.geometry.cleaning import joined, pieces
 from ossa.geometry.transforms import affine
 
@@ -52,6 +53,11 @@ def test_each_chosen_value_keeps_its_bone_and_only_a_speck_is_dropped(options):
     assert small.area == pytest.approx(4 * np.pi * 3.4**2, rel=0.2)
 
 
+def test_a_segment_s_mesh_keeps_its_small_bone_when_it_is_cut():
+    both = ossa.mesh_label(two_bones(), segment="1,2")
+    assert len(pieces(ossa.mesh_label(both, cut=[0, 0, 15, 0, 0, 1]))) == 2
+
+
 def test_a_small_piece_is_kept_in_a_chosen_segment_and_else_dropped_with_a_notice(caplog):
     both = label((CENTRE, 14, 1), (AWAY, 3, 1))
     assert len(pieces(ossa.mesh_label(both, segment=1))) == 2
@@ -60,12 +66,13 @@ def test_a_small_piece_is_kept_in_a_chosen_segment_and_else_dropped_with_a_notic
     assert "of the surface, were dropped" in caplog.text
 
 
-def test_a_build_models_a_small_second_bone():
+def test_a_build_models_a_small_second_bone_and_a_fit_s_prior_keeps_it():
     labels = [two_bones(radii) for radii in ((17, 13, 15), (18, 12, 15), (16, 13, 16))]
     build = ossa.build_model(labels, segment="1,2", vertices=2000)
     assert build.trusted
     for subject in build.subjects:
         assert pieces(subject.mesh)[1].centre == pytest.approx([20, 20, 44], abs=0.3)
+    assert len(pieces(Prior.of(build.model).working)) == 2
 
 
 def test_a_subject_s_island_is_dropped_where_the_template_is_of_one_piece():

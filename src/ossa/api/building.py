@@ -94,7 +94,7 @@ def build_model(
     members = members_of(sources, table, Path(template) if isinstance(template, str) else template)
     prepared = None
     if template is not None and label is not None:
-        mesh = remeshed(bone_surface(label, segment, quietly=False), vertices)
+        mesh = remeshed(bone_surface(label, segment, is_label=True, quietly=False), vertices)
         prepared = scan_template(template, mesh, method, check_label=check_label)
     else:
         _refuse_scans(sources, template, progress)

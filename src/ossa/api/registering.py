@@ -31,7 +31,7 @@ def mesh_label(
     `cut` is a point and a normal, six numbers in LPS mm: the side that the normal points to is kept, open.
     """
     with blaming(describe_source(label)):
-        surface = as_bone(label, segment)
+        surface = as_bone(label, segment, is_label=True)
         if cut is not None:
             plane = np.asarray(cut, float).ravel()
             if plane.shape != (6,) or not np.isfinite(plane).all() or not plane[3:].any():

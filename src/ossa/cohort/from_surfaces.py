@@ -28,10 +28,10 @@ from ossa.template.cuts import without_lids
 _FEWEST_FOR_A_MEAN = 4
 
 
-def bone_surface(source: Source, segment: Segment, *, quietly: bool = True) -> Mesh:
+def bone_surface(source: Source, segment: Segment, *, is_label: bool = False, quietly: bool = True) -> Mesh:
     """The clean surface of a mesh or label, open where its shaft was cut."""
     with blaming(describe_source(source)):
-        return without_lids(as_bone(source, segment, quietly=quietly))
+        return without_lids(as_bone(source, segment, is_label=is_label, quietly=quietly))
 
 
 def match_to_surfaces(members: Sequence[Member], mesh: Mesh, segment: Segment, workers: Workers) -> list[Subject]:
@@ -68,7 +68,7 @@ def _matched(
 ) -> Subject:
     member, start = item
     surface = _surface_of(member, segment)
-    if segment is not None and len(pieces(template.mesh)) == 1:  # the template defines the part
+    if len(pieces(template.mesh)) == 1 < len(pieces(surface)):  # the template defines the part
         surface = cleaned(surface)
     match = match_surface(template, surface, mirrored=member.hint.mirrored, start=start, draft=draft)
     mesh = bare(match.mesh)
@@ -91,7 +91,7 @@ def _surface_of(member: Member, segment: Segment) -> Mesh:
     if member.notes.label is None:
         return bone_surface(member.source, segment)
     try:  # a corrected label of one value need not have the template's
-        return bone_surface(member.notes.label, None)
+        return bone_surface(member.notes.label, None, is_label=True)
     except InputError:
         return bone_surface(member.notes.label, segment)
 

@@ -23,7 +23,7 @@ Source = FilePath | Volume | Mesh
 
 # Every subject's mesh is held in memory at once.
 MAX_SUBJECTS = 5000
-# A piece of a chosen segment is a speck under this share of the area of a ball as large as its smallest value.
+# A speck has under this share of a mesh's area; or in a segment, of that of a ball as large as its smallest value.
 _SPECK_SHARE = 0.02
 # As a share of the surface's area: less than this is dropped without a word.
 _WORTH_A_NOTICE = 0.005
@@ -64,10 +64,14 @@ def as_surface(source: Source, segment: Segment = None) -> Mesh:
     return read_mesh(source)
 
 
-def as_bone(source: Source, segment: Segment, *, quietly: bool = False) -> Mesh:
-    """The clean outer surface of a mesh or label, without stray pieces. A chosen segment loses only specks."""
+def as_bone(source: Source, segment: Segment, *, is_label: bool = False, quietly: bool = False) -> Mesh:
+    """The clean outer surface of a mesh or label, without stray pieces.
+
+    A chosen segment loses only specks. So does a mesh that `is_label`: one given in a label's place.
+    """
     if segment is None or is_mesh(source):
-        surface, least_area = as_surface(source), None
+        surface = as_surface(source)
+        least_area = _SPECK_SHARE * surface.area if is_label and is_mesh(source) else None
     else:
         label = as_label(source, segment)
         fewest = np.bincount(label.voxels[label.voxels > 0])[1:].min()
