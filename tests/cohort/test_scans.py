@@ -89,10 +89,11 @@ def test_of_both_legs_the_side_asked_for_is_taken(phantoms):
     scans = [Volume(both.voxels, both.index_to_world) for _ in range(3)]
     notes = {"subject1": SubjectNotes(side="left"), "subject2": SubjectNotes(side="right"), "subject3": SubjectNotes()}
     left, right, unsaid = built(phantoms, scans, subjects=notes).subjects
-    assert [(one.trusted, one.mirrored) for one in (left, right, unsaid)] == [
-        (True, True),
-        (True, False),
-        (True, False),
+    # The legs are exact mirror images, so the one doubt of the later two is that they repeat the first.
+    assert [(one.mirrored, one.duplicate_of, len(one.reasons)) for one in (left, right, unsaid)] == [
+        (True, None, 0),
+        (False, "subject1", 1),
+        (False, "subject1", 1),
     ]
     assert error_of(left.mesh, one.surface.transformed(across)) < 0.5
     assert error_of(right.mesh, one.surface) < 0.5

@@ -13,8 +13,8 @@ from ossa.model.sides import on_side_of
 _SAME_BONE = 0.001
 # RMS, in voxels. A label or scan that was resampled lies about 0.2 from itself, and another hippocampus over 0.65 away.
 _SAME_IN_VOXELS = 0.25
-# In mm, however coarse the voxels: a person's other femur is at least 0.56 away.
-_NEVER_SAME = 0.3
+# In mm, however coarse the voxels: the knee end of a person's other femur can be as near as 0.42.
+_NEVER_SAME = 0.25
 # The largest distance, as a multiple of the RMS that is allowed. Beyond it, the two differ in one place.
 _PEAK_RATIO = 10
 # The share of the RMS that is left once the cohort's variation is taken out. Copies leave over 0.85.
