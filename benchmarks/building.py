@@ -41,10 +41,10 @@ def new_scans(scans):
     row(len(errors), int(trusted.sum()), errors.mean(), errors.max(), f"{covered.mean():.0%}", seconds.mean())
 
 
-def spoiled_from(scans, others, rng):
+def spoiled_from(scans, others, rng, first=0):
     """Scans of other anatomy, blank ones, and ones cut or blanked from the middle of their label on."""
     yield from (("other anatomy", ossa.read_volume(scan)) for scan in others)
-    for number, file in enumerate(scans):
+    for number, file in enumerate(scans, first):
         scan, axis = ossa.read_volume(file), number % 3
         middle = int(apply(scan.world_to_index, judge.label_surface(label_of(file)).centroid)[axis])
         half = (

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ossa.geometry.mesh import Mesh
+from ossa.geometry.transforms import best_affine
 from ossa.registration.finding.choosing import LEAST_AT_POINT, Placement
+from ossa.registration.finding.hint import as_text
+from ossa.registration.finding.neighbours import Ambiguity
+from ossa.registration.interior import Interior
 from ossa.registration.scan_template import ScanTemplate
 from ossa.registration.warping.warp import Warp
 
@@ -14,10 +19,16 @@ from ossa.registration.warping.warp import Warp
 _LEAST_AGREEMENT, _LEAST_SIMILARITY, _LEAST_PRODUCT = 0.5, 0.055, 0.035
 # A mean is smooth, so anything resembles it more, and more still once it is repainted: up to 0.06.
 _MEAN_RAISES, _REPAINTED_MEAN_RAISES = 1.7, 2.5
-# How likely another place may be, as a share of the chosen one.
-_MOST_RIVALRY = 0.75
+# Of the noise expected inside the surface: real scans have over 0.45, and painted ones under 0.3.
+_LEAST_NOISE = 0.35
+# And of white noise: real scans have up to 1.2, and a fill of random greys on MR over 2.6.
+_MOST_WHITE_NOISE = 2.5
+# Of the likeness of detail expected there: right matches have over 0.72, and most fills of noise under 0.6.
+_LEAST_DETAIL = 0.68
 # The affine's scaling along any axis, and the deviation of the logarithm of the warp's change in volume.
 _MOST_STRETCH, _MOST_DISTORTION = 1.8, 0.9
+# The surface's scaling along one axis over that along the others: 1.5 between people, 1.7 with slices twice too thick.
+_MOST_ANISOTROPY = 1.62
 # Scans end anywhere along a shaft, so less may be seen of an open surface.
 _LEAST_SEEN, _LEAST_SEEN_OF_OPEN = 0.85, 0.75
 
@@ -28,6 +39,7 @@ class Signs:
 
     `agreement` is the share of the target's variance near the surface that the template explains. `distortion` is
     the deviation of the logarithm of the change in volume. `seen` is the share of the surface that the scan shows.
+    `stretches` are the principal scalings from the template's surface to the final one, largest first.
     """
 
     placement: Placement
@@ -36,6 +48,9 @@ class Signs:
     seen: float
     least_product: float
     least_seen: float
+    stretches: np.ndarray
+    interior: Interior
+    ambiguity: Ambiguity | None
 
     @classmethod
     def of(
@@ -43,10 +58,13 @@ class Signs:
         template: ScanTemplate,
         placement: Placement,
         warp: Warp,
+        surface: Mesh,
         agreement: float,
         shown: np.ndarray,
         *,
         repainted: bool,
+        interior: Interior,
+        ambiguity: Ambiguity | None,
     ) -> "Signs":
         mesh, raises = template.mesh, _REPAINTED_MEAN_RAISES if repainted else _MEAN_RAISES
         return cls(
@@ -56,6 +74,9 @@ class Signs:
             float(np.average(shown, weights=mesh.vertex_areas)),
             _LEAST_PRODUCT * (raises if template.appearance.scan_count > 1 else 1),
             _LEAST_SEEN_OF_OPEN if template.topology.on_boundary.any() else _LEAST_SEEN,
+            _stretches(best_affine(mesh.vertices, surface.vertices)),
+            interior,
+            ambiguity,
         )
 
     @property
@@ -65,23 +86,72 @@ class Signs:
 
 
 def doubts(signs: Signs) -> Iterator[str]:
+    """Each is a sentence of cause, and one of remedy."""
+    if doubt := _doubt_of_the_match(signs):
+        yield doubt
+    stretches = _stretches(signs.placement.template_to_target)
+    if np.abs(np.log(stretches)).max() > np.log(_MOST_STRETCH):
+        yield (
+            f"The template had to be scaled by {stretches[-1]:.2f} to {stretches[0]:.2f}. Check the voxel size in the "
+            "headers of the scan and the template."
+        )
+    elif (signs.stretches[:-1] > _MOST_ANISOTROPY * signs.stretches[1:]).any():
+        yield (
+            f"The template had to be scaled by {signs.stretches[-1]:.2f} along one axis and {signs.stretches[0]:.2f} "
+            "along another. Check the voxel size in the headers, above all the distance between slices."
+        )
+    if signs.seen < signs.least_seen:
+        yield (
+            f"Only {signs.seen:.0%} of the surface lies in the scan; the rest is a guess. Give a scan of the whole "
+            "bone, or cut the template shorter."
+        )
+
+
+def _stretches(matrix: np.ndarray) -> np.ndarray:
+    return np.linalg.svd(matrix[:3, :3], compute_uv=False)
+
+
+def _doubt_of_the_match(signs: Signs) -> str | None:
+    """Only the first, since the later ones would follow from it."""
     placement = signs.placement
-    stretches = np.linalg.svd(placement.template_to_target[:3, :3])[1]
     product = placement.similarity * signs.agreement
     if signs.agreement < _LEAST_AGREEMENT or placement.similarity < _LEAST_SIMILARITY or product < signs.least_product:
-        yield (
-            f"The scan does not look like the template near the surface (agreement {signs.agreement:.2f}). It may "
-            "show other anatomy, or only a piece of the bone."
+        return (
+            f"The scan does not look like the template near the surface (agreement {signs.agreement:.2f}). Check that "
+            "it shows the whole of the same bone, with the right voxel size; if it does, give a point in the bone."
         )
-    elif placement.at_point < LEAST_AT_POINT:
-        yield "No such bone was found at the point given. Check that the point is in LPS mm, not RAS."
-    elif placement.cramped:
-        yield "The scan cuts one such bone and barely holds another. Give a point well inside the one that you want."
-    elif placement.rivalry > _MOST_RIVALRY:
-        yield "Another place in the scan matches about as well. Give a point well inside the bone that you want."
-    elif signs.distortion > _MOST_DISTORTION:
-        yield "The template had to be deformed too far to be sure of. It may be another bone."
-    if np.abs(np.log(stretches)).max() > np.log(_MOST_STRETCH):
-        yield f"The template had to be scaled by {stretches[-1]:.2f} to {stretches[0]:.2f}. Check the voxel size."
-    if signs.seen < signs.least_seen:
-        yield f"Only {signs.seen:.0%} of the surface lies in the scan; the rest is a guess."
+    if placement.at_point < LEAST_AT_POINT:
+        return "No such bone was found at the point given. Check that the point is in LPS mm, not RAS."
+    if placement.cramped:
+        return "The scan cuts one such bone and barely holds another. Give a point well inside the one that you want."
+    if signs.ambiguity:
+        return _naming_both(signs.ambiguity)
+    if signs.interior.noise < _LEAST_NOISE:
+        return (
+            "Part or all of the structure is blank, without even the scan's noise, as if it were painted over or "
+            "masked. Give the scan as it was acquired."
+        )
+    if signs.interior.detail < _LEAST_DETAIL or signs.interior.white_noise > _MOST_WHITE_NOISE:
+        return (
+            "The surroundings match the template, but part or all of the structure itself does not. Check on the "
+            "slices that it is there, and not erased or replaced; if it is there, trace it in this scan."
+        )
+    if signs.distortion > _MOST_DISTORTION:
+        return (
+            "The template had to be deformed too far to be sure of. Check that it is the same bone; if it is, try a "
+            "template that is more like it."
+        )
+    return None
+
+
+def _naming_both(ambiguity: Ambiguity) -> str:
+    taken, other = as_text(ambiguity.taken), as_text(ambiguity.other)
+    cause = (
+        "The point is about as near to another such bone"
+        if ambiguity.despite_point
+        else "Another place in the scan matches about as well"
+    )
+    return (
+        f"{cause}: the one taken is centred at {taken} and the other at {other}, in LPS mm. Give a point well inside "
+        "the bone that you want, or its centre."
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from ossa.geometry.transforms import apply
 from ossa.geometry.volume import Volume
 from ossa.registration.appearance import Appearance
+from ossa.registration.finding.hint import as_text
 from ossa.registration.regions import regions_of
 from ossa.registration.similarity.intensity import blurred
 from ossa.registration.similarity.interpolation import sample
@@ -24,11 +25,13 @@ class _Settings:
     blur: float = 0.7  # steps: quietens noise, and keeps the two edges of a cortex apart
     slack: float = 0.5  # steps: a whole label may be so generous or so tight
     reach: int = 6  # steps: how far each region is translated
-    points: int = 800  # on the surface: a hundred to a region, so that chance gains it little
-    halvings: int = 3  # eight regions: smaller ones would mend a rough tracing too
-    least_share: float = 0.6  # of the best alignment: true labels keep 0.7 or more on MR, and 0.9 on CT
-    most_gain: float = 0.15  # in alignment: a smooth bone keeps a large share anywhere; rough labels gain up to 0.13
-    same_gain: float = 0.8  # of the regions' gain: if one translation gives this, the label was moved as a whole
+    points: int = 800  # on the surface: fifty to a region, so that chance gains it little
+    halvings: int = 4  # sixteen regions: smaller ones would mend a rough tracing too
+    worst: int = 4  # regions that are judged: a stranger's label fits over much of a bone
+    region_share: float = 0.4  # of its best alignment, which a region should keep
+    most_shortfall: float = 0.06  # in alignment, below that share: true labels reach 0.03, and generous ones 0.055
+    whole_share: float = 0.8  # of the best translation's alignment: true and rough labels keep 0.9
+    least_translation: float = 2.0  # steps: a weak edge is no surer than this
 
 
 _SETTINGS = _Settings()
@@ -46,14 +49,17 @@ def label_doubt(appearance: Appearance) -> str | None:
     translations = step * _ball(_SETTINGS.reach)
     offsets = step * _SETTINGS.slack * np.array([-1, 0, 1])[:, None, None] * normals
     alignments = _alignments(image, points, normals, translations, offsets)
-    moved, own = alignments[: len(translations)], alignments[len(translations) :].mean(1).max()
-    best = sum(moved[:, region].sum(1).max() for region in regions_of(points, _SETTINGS.halvings)) / len(points)
-    if own > max(_SETTINGS.least_share * best, best - _SETTINGS.most_gain):
+    moved, in_place = np.split(alignments, [len(translations)])
+    own, whole = in_place[in_place.mean(1).argmax()], moved.mean(1)
+    shortfalls = [
+        _SETTINGS.region_share * moved[:, region].mean(1).max() - own[region].mean()
+        for region in regions_of(points, _SETTINGS.halvings)
+    ]
+    cause, best = "The template's label does not lie on the edges of its scan", translations[whole.argmax()]
+    if own.mean() < _SETTINGS.whole_share * whole.max() and np.linalg.norm(best) > _SETTINGS.least_translation * step:
+        cause += f", and would fit better if moved by {as_text(best)} mm in LPS"
+    elif np.sort(shortfalls)[-_SETTINGS.worst :].mean() <= _SETTINGS.most_shortfall:
         return None
-    whole, cause = moved.mean(1), "The template's label does not lie on the edges of its scan"
-    if whole.max() - own > _SETTINGS.same_gain * (best - own):
-        x, y, z = translations[whole.argmax()]
-        cause += f", but would if it were moved by about ({x:.0f}, {y:.0f}, {z:.0f}) mm in LPS"
     return f"{cause}. Lay it over the scan in a viewer, and give the label that was drawn on this very scan."
 
 

@@ -14,7 +14,9 @@ from ossa.registration.boundary.refining import refined
 from ossa.registration.doubts import Signs, doubts
 from ossa.registration.finding.choosing import Placement
 from ossa.registration.finding.hint import Hint
+from ossa.registration.finding.neighbours import ambiguity_of
 from ossa.registration.finding.placing import place
+from ossa.registration.interior import Interior
 from ossa.registration.scan_template import ScanTemplate
 from ossa.registration.similarity.comparison import Comparison
 from ossa.registration.similarity.contrast import imitating, standardised
@@ -84,8 +86,18 @@ def register_scan(template: ScanTemplate, target: Volume, hint: Hint) -> Registr
         mesh, deviations = refined(
             SurfaceIndex(mesh, like=template.index), template.topology, sharp, template.appearance.profiles, shown
         )
-    agreement = Comparison(template.levels[-1], image, warp).contrast.explained
-    signs = Signs.of(template, placement, warp, agreement, shown, repainted=not own_contrast)
+    final = Comparison(template.levels[-1], image, warp)
+    signs = Signs.of(
+        template,
+        placement,
+        warp,
+        mesh,
+        final.contrast.explained,
+        shown,
+        repainted=not own_contrast,
+        interior=Interior.of(template, final, scanned),
+        ambiguity=ambiguity_of(template, placement, mesh, hint.point),
+    )
     standard = image if own_contrast else None
     return Registration(mesh, warp, target, signs, deviations, standard, reasons=tuple(doubts(signs)))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.transforms import MIRROR_X, apply, dots, nearest_rotation, reflects
 from ossa.geometry.volume import Volume
 from ossa.registration.finding.hint import Hint, Side
@@ -35,8 +36,9 @@ LEAST_AT_POINT = 0.1
 class Placement:
     """`similarity` is NMI less 1. `rivalry` is how likely the next place is, as a share of this one.
 
-    `at_point` is how well the place agrees with the user's point, from 0 to 1. A `cramped` bone lies at the edge of
-    a crop that shows another. The scan's brightness `drifts` if it has a strong bias field.
+    `rivals` are the poses on the other like bones, likeliest first. `at_point` is how well the place agrees with the
+    user's point, from 0 to 1. A `cramped` bone lies at the edge of a crop that shows another. The scan's brightness
+    `drifts` if it has a strong bias field.
     """
 
     template_to_target: np.ndarray
@@ -45,6 +47,7 @@ class Placement:
     at_point: float = 1.0
     cramped: bool = False
     drifts: bool = False
+    rivals: tuple[np.ndarray, ...] = ()
 
     @property
     def mirrors(self) -> bool:
@@ -76,11 +79,13 @@ def chosen(
     if hint.point is None:
         bones = bones[_of_wanted_side(template, poses[bones], hint.side)]
     scores = priors[bones] * (np.sqrt(merits[bones]) if guided else 1)
-    winner, rivalry = bones[scores.argmax()], np.sort(np.r_[0, scores])[-2] / scores.max()
+    winner, *others = bones[np.argsort(-scores, kind="stable")]
+    rivalry = np.sort(np.r_[0, scores])[-2] / scores.max()
     # A crop leaves room round its own bone. Without any, this may be the neighbour of one that was cut.
     room = target.contains(apply(poses[winner], template.levels[0].points)).mean()
     cramped = bool(cropped and hint.point is None and len(bones) > 1 and room <= _LEAST_ROOM)
-    return Placement(poses[winner], float(similarities[winner]), float(rivalry), float(at_point[winner]), cramped)
+    similarity, rivals = float(similarities[winner]), tuple(poses[other] for other in others)
+    return Placement(poses[winner], similarity, float(rivalry), float(at_point[winner]), cramped, rivals=rivals)
 
 
 def _distinct_bones(template: ScanTemplate, poses: np.ndarray, merits: np.ndarray) -> np.ndarray:
@@ -120,9 +125,13 @@ def _agreement_with(point: np.ndarray, template: ScanTemplate, poses: np.ndarray
     """1 if the point is in the bone or at its centre, which for a vertebra is no bone."""
     mesh, radius = template.mesh, template.searcher.radius
     points = apply(np.linalg.inv(poses), point[None])[:, 0]
-    nearest = template.index.closest(points)
-    outside = dots(nearest.offsets, mesh.interpolate(mesh.vertex_normals, nearest.faces, nearest.weights)) < 0
-    misses = np.minimum(
-        nearest.distances * outside / _POINT_OUTSIDE, np.linalg.norm(points - mesh.centre, axis=1) / _POINT_FROM_CENTRE
-    )
+    outside = np.maximum(heights_above(template.index, points), 0)
+    misses = np.minimum(outside / _POINT_OUTSIDE, np.linalg.norm(points - mesh.centre, axis=1) / _POINT_FROM_CENTRE)
     return np.exp(-((misses / radius) ** 2) / 2)
+
+
+def heights_above(index: SurfaceIndex, points: np.ndarray) -> np.ndarray:
+    """The signed distance in mm of each of (n, 3) points from the indexed surface, negative inside."""
+    mesh, nearest = index.mesh, index.closest(points)
+    outside = dots(nearest.offsets, mesh.interpolate(mesh.vertex_normals, nearest.faces, nearest.weights)) < 0
+    return np.where(outside, nearest.distances, -nearest.distances)

@@ -29,3 +29,8 @@ def checked_point(point: ArrayLike | None) -> np.ndarray | None:
     if found.shape != (3,) or not np.isfinite(found).all():
         raise InputError(f"a point is three finite numbers, in LPS mm, not {point}.")
     return found
+
+
+def as_text(point: np.ndarray) -> str:
+    """To the nearest millimetre."""
+    return f"({', '.join(str(round(value)) for value in point.tolist())})"

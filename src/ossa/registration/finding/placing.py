@@ -89,6 +89,10 @@ def _placed(template: ScanTemplate, overview: Volume, hint: Hint, reach: float, 
             if choice.similarity > _CONVINCING or hint.start is not None:
                 break
         symmetry = own_symmetry()
+    if hint.point is not None and hint.start is None:  # the search can miss a neighbour as far beyond the point
+        beyond = 2 * (hint.point - apply(choice.template_to_target, template.mesh.centre))
+        ends.append(trial.descend(affine(shift=beyond) @ choice.template_to_target, _TRIAL_ITERATIONS))
+        choice = chosen(template, ends, overview, hint, cropped=cropped)
     if symmetry is not None:  # the search is too coarse to tell the sides of a nearly symmetric bone
         ends.append(trial.descend(choice.template_to_target @ symmetry, _TRIAL_ITERATIONS))
         choice = chosen(template, ends, overview, hint, cropped=cropped)

@@ -13,7 +13,8 @@ _COMPARED = 6000
 
 
 class Comparison:
-    """Some of a level's samples: where they lie in the template and the target, and the intensities there."""
+    """Some of a level's samples: where they lie in the template, above its surface and in the target; and the
+    intensities there."""
 
     def __init__(self, level: Level, image: Volume, warp: Warp) -> None:
         every = slice(None, None, 1 + len(level.values) // _COMPARED)
@@ -21,6 +22,7 @@ class Comparison:
         values = blurred(image, level.blur).at(points)
         seen = np.isfinite(values)
         self.sources, self.expected = level.points[every][seen], level.values[every][seen]
+        self.heights = level.heights[every][seen]
         self.image, self.points, self.values = image, points[seen], values[seen]
         self.contrast = Contrast.of(self.expected, self.values)
 

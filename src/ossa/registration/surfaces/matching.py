@@ -154,12 +154,18 @@ def _doubts(
 ) -> Iterator[str]:
     size = template.mesh.size
     if abs(np.log(subject.size / size)) > np.log(MOST_SIZE_RATIO):
-        yield f"It is {subject.size / size:.3g} times the template's size. Its unit is probably not mm."
+        yield (
+            f"It is {subject.size / size:.3g} times the template's size, so its unit is probably not mm. Export it "
+            "in millimetres."
+        )
     elif stiff.rms > _MOST_STIFF_GAP * size or distortion > _MOST_DISTORTION:
-        yield "Its shape is far from the template's. It may be another bone, or only a piece of this one."
+        yield (
+            "Its shape is far from the template's, as that of another bone, or of a piece of this one, would be. Check "
+            "that it is the same bone; if it is, try a template that is more like it."
+        )
     elif final.rms > _MOST_GAP * size + 0.15 * mesh.edge_length:
-        yield "The template could not follow its surface everywhere. It may have extra parts or inner walls."
+        yield "The template could not follow its surface everywhere. Remove any extra parts or inner walls from it."
     if final.covered < _LEAST_COVERED:
-        yield f"It covers only {final.covered:.0%} of the template; the rest is a guess."
+        yield f"It covers only {final.covered:.0%} of the template; the rest is a guess. Cut the template shorter."
     if folds := np.count_nonzero(folded_faces(mesh, template.fine.topology)):
-        yield f"{folds} triangles of the matched mesh are folded."
+        yield f"{folds} triangles of the matched mesh are folded. Remove any spikes or inner walls from its surface."
