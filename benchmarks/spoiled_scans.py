@@ -107,7 +107,7 @@ def point_cases(data, template, target, rng):
     for point in (surface.centroid, *inside[:2]):
         yield Case("none; a point inside or at the centre", (), partial(carry, point=point), truth)
     value = labels.voxels[tuple(np.rint(apply(labels.world_to_index, inside[0])).astype(int))]
-    for neighbour in (labels.voxels == value - 1, labels.voxels == value + 1):
+    for neighbour in filter(np.any, (labels.voxels == value - 1, labels.voxels == value + 1)):
         centre = ossa.mesh_label(ossa.Volume(neighbour.astype(np.uint8), labels.index_to_world)).centre
         point = (surface.centroid + centre) / 2 + rng.normal(0, 1, 3)
         # A point that falls within a bone says which is meant.

@@ -69,5 +69,5 @@ def test_a_build_refuses_a_moved_label_before_any_work_unless_the_user_vouches_f
 
 @pytest.mark.parametrize("cohort", ["cervical", "lumbar", "hippocampus"])
 def test_true_labels_of_real_scans_pass(cohort, data):
-    for label in sorted((data / "scans" / cohort / "labels").iterdir())[::3]:
+    for label in sorted((data / "scans" / cohort / "labels").iterdir()):
         assert doubt_of(ossa.read_volume(label.parents[1] / "images" / label.name), ossa.mesh_label(label)) is None

@@ -21,10 +21,10 @@ _LEAST_AGREEMENT, _LEAST_SIMILARITY, _LEAST_PRODUCT = 0.5, 0.055, 0.035
 _MEAN_RAISES, _REPAINTED_MEAN_RAISES = 1.7, 2.5
 # Of the noise expected inside the surface: real scans have over 0.45, and painted ones under 0.3.
 _LEAST_NOISE = 0.35
-# And of white noise: real scans have up to 1.2, and a fill of random greys on MR over 2.6.
-_MOST_WHITE_NOISE = 2.5
-# Of the likeness of detail expected there: right matches have over 0.72, and most fills of noise under 0.6.
-_LEAST_DETAIL = 0.68
+# And of white noise: real scans have up to 1.9, and a fill of random greys on MR about 5.
+_MOST_WHITE_NOISE = 3.0
+# Of the likeness of detail expected there: right matches have over 0.64, and most fills of noise less.
+_LEAST_DETAIL = 0.62
 # The affine's scaling along any axis, and the deviation of the logarithm of the warp's change in volume.
 _MOST_STRETCH, _MOST_DISTORTION = 1.8, 0.9
 # The surface's scaling along one axis over that along the others: 1.5 between people, 1.7 with slices twice too thick.

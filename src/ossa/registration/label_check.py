@@ -32,9 +32,12 @@ class _Settings:
     most_shortfall: float = 0.06  # in alignment, below that share: true labels reach 0.03, and generous ones 0.055
     whole_share: float = 0.8  # of the best translation's alignment: true and rough labels keep 0.9
     least_translation: float = 2.0  # steps: a weak edge is no surer than this
+    weak: float = 0.4  # alignment: under this, as on MR, a true label may lie that far from the edge
 
 
 _SETTINGS = _Settings()
+_CAUSE = "The template's label does not lie on the edges of its scan"
+_REMEDY = "Lay it over the scan in a viewer, and give the label that was drawn on this very scan."
 
 
 def label_doubt(appearance: Appearance) -> str | None:
@@ -51,16 +54,18 @@ def label_doubt(appearance: Appearance) -> str | None:
     alignments = _alignments(image, points, normals, translations, offsets)
     moved, in_place = np.split(alignments, [len(translations)])
     own, whole = in_place[in_place.mean(1).argmax()], moved.mean(1)
+    best = whole.argmax()
+    if own.mean() < _SETTINGS.whole_share * whole[best]:
+        if np.linalg.norm(translations[best]) > _SETTINGS.least_translation * step:
+            return f"{_CAUSE}, and would fit better if moved by {as_text(translations[best])} mm in LPS. {_REMEDY}"
+        if whole[best] < _SETTINGS.weak:
+            own = moved[best]
     shortfalls = [
         _SETTINGS.region_share * moved[:, region].mean(1).max() - own[region].mean()
         for region in regions_of(points, _SETTINGS.halvings)
     ]
-    cause, best = "The template's label does not lie on the edges of its scan", translations[whole.argmax()]
-    if own.mean() < _SETTINGS.whole_share * whole.max() and np.linalg.norm(best) > _SETTINGS.least_translation * step:
-        cause += f", and would fit better if moved by {as_text(best)} mm in LPS"
-    elif np.sort(shortfalls)[-_SETTINGS.worst :].mean() <= _SETTINGS.most_shortfall:
-        return None
-    return f"{cause}. Lay it over the scan in a viewer, and give the label that was drawn on this very scan."
+    fits = np.sort(shortfalls)[-_SETTINGS.worst :].mean() <= _SETTINGS.most_shortfall
+    return None if fits else f"{_CAUSE}. {_REMEDY}"
 
 
 def _ball(radius: int) -> np.ndarray:

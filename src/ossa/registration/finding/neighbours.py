@@ -15,8 +15,8 @@ from ossa.registration.scan_template import ScanTemplate
 class _Settings:
     most_rivalry: float = 0.75  # of the chosen place's likelihood, which another may have if there is no point
     depth: float = 0.25  # voxels: a point so far inside the final surface is in that bone
-    farther: float = 2.0  # times as far as the bone found, which a neighbour must lie to be ruled out
-    roughness: float = 0.15  # radii: how far an affine pose's surface may be from the neighbour's own
+    farther: float = 1.6  # times as far as the bone found, which a neighbour must lie to be ruled out
+    roughness: float = 0.12  # radii: how far an affine pose's surface may be from the neighbour's own
     central: float = 0.45  # radii: a point so near a neighbour's centre may mean it, though in no bone
 
 
