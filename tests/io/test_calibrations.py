@@ -133,7 +133,7 @@ def test_a_calibration_in_centimetres_is_noticed_and_converted():
 def test_a_dicom_header_gives_a_nominal_camera_that_heeds_how_the_image_is_stored(orientation, left, head):
     write_xray("IM1", np.eye(300, 200), PositionerPrimaryAngle=0, PatientOrientation=orientation, **C_ARM)
     for view in (made("IM1")[0], listed(image="IM1")):
-        assert tuple(view.calibration_sd) == (2, 3)
+        assert (*view.calibration_sd, view.distance_sd) == (2, 3, 0.05)
         assert np.array_equal(view.pixels, np.eye(300, 200))
         places = view.camera.project(np.array([[7, 0, 0], [0, 0, 7]]))
         assert places == pytest.approx([99.5, 149.5] + 10 * np.array([left, head]) / PIXEL)
@@ -188,6 +188,7 @@ def test_a_series_may_be_one_film_for_each_camera_with_calibrations_or_headers()
         ({"K": K, "R": R, "t": T, "unit": "cm"}, "in mm"),
         ({"pixel": -0.5}, "above 0"),
         ({"calibration_sd": [np.nan, 1]}, "not finite"),
+        ({"distance_sd": 5}, "a share of the distance"),
     ],
 )
 def test_a_slip_in_a_view_does_not_fall_back_on_the_dicom_header(entry, cause):
@@ -280,3 +281,14 @@ def test_a_cut_off_or_garbled_calibration_is_read_or_refused_but_never_nan(sampl
     except InputError:
         return
     assert np.isfinite([view.camera.source for view in views]).all()
+
+
+@pytest.mark.parametrize(
+    ("mark", "stated", "expected"),
+    [({"written_by": "ossa 0"}, {}, 0.05), ({"written_by": "ossa 0"}, {"distance_sd": 0}, 0), ({}, {}, 0)],
+)
+def test_nominal_views_that_an_earlier_release_wrote_have_an_uncertain_distance(mark, stated, expected):
+    Image.fromarray(np.eye(300, 200, dtype=np.uint8)).save("a.png")
+    view = {"image": "a.png", "projection": P.tolist(), "calibration_sd": [2.0, 3.0], **stated}
+    Path("old.json").write_text(json.dumps({"version": 1, **mark, "views": [view]}))
+    assert ossa.read_views("old.json")[0].distance_sd == expected

@@ -41,7 +41,7 @@ def views(
         source = ", ".join(f"{value:z.0f}" for value in view.camera.source)
         say(
             f"View {number}: {view.image or 'no image'}, source at {source} mm"
-            + ", nominal" * ("calibration_sd" in view.details)
+            + ", nominal" * ("distance_sd" in view.details)
         )
     say(f"Wrote {len(made)} views to {output}")
 

@@ -108,6 +108,7 @@ class Radiograph:
     `calibration_sd` is how far the camera may be off, in (degrees, mm); None leaves that to the fit.
     Views of a moving bone that were taken together share an `instant`.
     `edge_points` are (column, row) of places that are known to lie on the bone's outline.
+    `distance_sd` is the share by which the distance from the source to the bone, and so the bone's size, may be off.
     """
 
     pixels: np.ndarray
@@ -115,6 +116,7 @@ class Radiograph:
     calibration_sd: tuple[float, float] | None = None
     instant: str | float | None = None
     edge_points: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    distance_sd: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pixels", np.asarray(self.pixels))
@@ -127,6 +129,8 @@ class Radiograph:
             np.shape(self.calibration_sd) == (2,) and all(0 <= value < np.inf for value in self.calibration_sd)
         ):
             raise InputError(f"calibration_sd is [degrees, mm], neither negative, not {self.calibration_sd}.")
+        if not (isinstance(self.distance_sd, Real) and 0 <= self.distance_sd < 1):
+            raise InputError(f"distance_sd is a share of the distance, as in 0.05, not {self.distance_sd}.")
         if not isinstance(self.instant, str | Real | None) or self.instant != self.instant:
             raise InputError(f"an instant is a number or a name, not {self.instant}.")
         points = np.array(self.edge_points, float) if len(self.edge_points) else np.zeros((0, 2))

@@ -12,8 +12,8 @@ from ossa.geometry.camera import Camera, checked_size
 
 Size = tuple[int, int]
 
-# How far angles and distances that were read off a machine may be out, in degrees and mm.
-NOMINAL_SD = (2.0, 3.0)
+# How far geometry that was read off a machine may be out: in degrees and mm, and as a share of the source's distance.
+NOMINAL: Mapping[str, Any] = {"calibration_sd": [2.0, 3.0], "distance_sd": 0.05}
 C_ARM_KEYS = ("angles", "source_to_detector", "source_to_centre", "pixel")
 
 

@@ -18,7 +18,7 @@ from ossa.io.files import FilePath, check_version, reading, stem_of, suffix_of, 
 from ossa.io.tables import read_text
 from ossa.io.xrays.calibrations import read_calibration
 from ossa.io.xrays.dicom_xrays import dicom_geometry
-from ossa.io.xrays.geometries import C_ARM_KEYS, NOMINAL_SD, Geometry, stated_in
+from ossa.io.xrays.geometries import C_ARM_KEYS, NOMINAL, Geometry, stated_in
 from ossa.io.xrays.images import ImageFile, write_radiograph
 from ossa.threads import shared
 
@@ -27,7 +27,8 @@ FORMAT_VERSION = 2
 # All the views are held in memory at once.
 MAX_PIXELS = 2**32
 _MOST_BYTES = 20 << 20
-_CARRIED = ("frame", "calibration_sd", "instant", "edge_points", "distortion", "residual")
+_OF_RADIOGRAPH = ("calibration_sd", "distance_sd", "instant", "edge_points")
+_CARRIED = ("frame", *_OF_RADIOGRAPH, "distortion", "residual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +44,7 @@ class View:
         given = {key: details[key] for key in _CARRIED if details.get(key) is not None}
         if re.search(r"\bNaN|Infinity", json.dumps([one for one in given.values() if not isinstance(one, str)])):
             raise InputError("it holds a number that is not finite. Mend it.")
-        return cls(
-            geometry.camera(size), image, ({"calibration_sd": NOMINAL_SD} if geometry.is_nominal else {}) | given
-        )
+        return cls(geometry.camera(size), image, {**(NOMINAL if geometry.is_nominal else {}), **given})
 
 
 def read_views(path: FilePath) -> list[Radiograph]:
@@ -62,11 +61,7 @@ def read_views(path: FilePath) -> list[Radiograph]:
                 pixels = (
                     Distortion(**view.details["distortion"]).undone(pixels) if "distortion" in view.details else pixels
                 )
-                more = {
-                    key: view.details[key]
-                    for key in ("calibration_sd", "instant", "edge_points")
-                    if key in view.details
-                }
+                more = {key: view.details[key] for key in _OF_RADIOGRAPH if key in view.details}
                 views.append(Radiograph(pixels, view.camera, **more))
         return views
 
@@ -126,6 +121,10 @@ def _entries(file: Path) -> list[dict[str, Any]]:
         raise InputError('it lists no views. Write {"views": [{"image": ..., "projection": ...}, ...]}.')
     if len(entries) > MAX_VIEWS:
         raise InputError(f"it lists {len(entries)} views, over the limit of {MAX_VIEWS}. Split it.")
+    if "written_by" in content:  # an earlier ossa marked nominal geometry by its calibration_sd alone
+        return [
+            {**NOMINAL, **one} if one.get("calibration_sd") == NOMINAL["calibration_sd"] else one for one in entries
+        ]
     return entries
 
 
