@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ossa import InputError
 from ossa.fitting.prior import Prior
 from ossa.fitting.solver import Equations, State, Term
 from ossa.fitting.xrays.rims.tracing import RimTracer
@@ -62,3 +63,15 @@ def test_a_ring_seen_through_its_hole_has_two_circular_rims():
     assert rim.convex.all()
     assert rim.lengths.sum() == pytest.approx(2 * np.pi * (13 + 27), rel=0.03)
     assert np.abs(dots(rim.normals, unit(rim.points - source))).max() < 1e-3
+
+
+def test_equations_that_rounding_has_spoiled_still_give_a_step_and_hopeless_ones_an_error():
+    def equations(coupling):
+        hessian = np.zeros((8, 8))
+        hessian[6:, 6:] = 1e9 * np.array([[1, coupling], [coupling, 1]])
+        return Equations(State(np.eye(4)[None], np.zeros(2)), [Term(hessian, hessian[6])], 100)
+
+    assert equations(1 + 1e-7).stepped(np.zeros((0, 6))).coefficients.sum() == pytest.approx(1, abs=1e-3)
+    for coupling in (2.0, np.nan):
+        with pytest.raises(InputError, match="no solution"):
+            equations(coupling).stepped(np.zeros((0, 6)))

@@ -11,10 +11,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.linalg import lapack
 
+from ossa.errors import InputError
 from ossa.geometry.transforms import affine
 
 # A step is damped as if the pose were known to this many radians, and this share of the bone's size.
 _TURN_DAMPING, _SHIFT_DAMPING = 0.1, 0.05
+# Terms are summed in float32, whose rounding can spoil a factorisation. These shares of the diagonal make up for it.
+_RIDGES = (0.0, 1e-6, 1e-4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +153,12 @@ class Equations:
         cameras, precisions = np.arange(self._first_camera, self._first_mode), camera_sd.ravel() ** -2.0
         hessian[cameras, cameras] += precisions
         pull[cameras] -= precisions * self.state.corrections.ravel()
-        return lapack.dpotrf(hessian, lower=True, overwrite_a=True)[0], pull
+        for ridge in _RIDGES:
+            np.fill_diagonal(hessian, hessian.diagonal() * (1 + ridge))
+            factor, failure = lapack.dpotrf(hessian, lower=True)
+            if not failure and np.isfinite(factor.diagonal() @ pull):
+                return factor, pull
+        raise InputError("the fit's equations have no solution. Check that the model and the evidence are both in mm.")
 
 
 def moved(poses: np.ndarray, step: np.ndarray) -> np.ndarray:
