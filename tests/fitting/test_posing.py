@@ -9,7 +9,7 @@ from ossa import InputError, Match, Radiograph
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import working_pose
 from ossa.fitting.solver import State
-from ossa.fitting.xrays.diagnosis import Agreement, doubts_of_views
+from ossa.fitting.xrays.checks import Agreement, doubts_of_clicks
 from ossa.fitting.xrays.finding.by_hand import dragged, first_pose
 from ossa.fitting.xrays.finding.placing import Placer
 from ossa.geometry.transforms import apply
@@ -59,6 +59,6 @@ def test_edge_points_far_from_any_outline_are_doubted_and_those_off_the_image_re
     pose = working_pose(placer.prior, true_pose)
     (view,) = placer.working_views([replace(views[0], edge_points=[(4, 4)])], pose[:3, 3])
     agreement = Agreement.of(placer.evidence, view, State(pose[None], np.zeros(0)))
-    assert "misses 1 of the edge points in view 7" in " ".join(doubts_of_views([agreement], [7]))
+    assert "misses 1 of the edge points in view 7" in " ".join(doubts_of_clicks([agreement], [7]))
     with pytest.raises(InputError, match="within the image"):
         replace(views[0], edge_points=[(4, 4000)])

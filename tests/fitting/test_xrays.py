@@ -5,25 +5,11 @@ import pytest
 
 import ossa
 from ossa import Camera, InputError, Radiograph
-from ossa.fitting.prior import Prior
-from ossa.fitting.result import working_pose
-from ossa.fitting.xrays.diagnosis import doubts_of_length, doubts_of_side
-from ossa.fitting.xrays.finding.placing import Placer
+from ossa.fitting.xrays.finding.search import widest_pair
 from ossa.geometry.closest import SurfaceIndex
-from ossa.geometry.transforms import MIRROR_X, about, affine, apply, rms
+from ossa.geometry.transforms import about, affine, apply, rms
 
 from shapes import cameras_round, error_of, potato, random_pose
-
-
-@pytest.fixture(scope="module")
-def start(true_pose, femur_model):
-    turn = random_pose(np.random.default_rng(2), 4)[:3, :3]
-    return affine(shift=[8, -6, 9]) @ true_pose @ about(femur_model.mean.centre, turn)
-
-
-@pytest.fixture(scope="module")
-def plain(femur_model, views, start):
-    return ossa.fit_xrays(femur_model, views, start=start)
 
 
 def test_two_views_with_flesh_give_the_bone_and_an_interval_that_holds_it(plain, patient):
@@ -74,17 +60,6 @@ def test_a_faulty_calibration_is_corrected_unless_it_is_stated_to_be_exact(femur
     assert held.outlines[1].correction_mm < 0.01
 
 
-def test_a_flipped_view_is_not_trusted_and_is_named(femur_model, views, start):
-    fit = ossa.fit_xrays(femur_model, [replace(views[0], pixels=views[0].pixels[:, ::-1]), views[1]], start=start)
-    assert "View 0 may be flipped" in " ".join(fit.reasons)
-
-
-def test_the_cause_is_sought_in_plain_pixels_if_larger_ones_showed_nothing(femur_model, views, start, monkeypatch):
-    monkeypatch.setattr("ossa.fitting.xrays.fit._ATTEMPTS", [(4.0, 1)])
-    swapped = [replace(view, pixels=other.pixels) for view, other in zip(views, views[::-1], strict=True)]
-    assert "may be swapped" in " ".join(ossa.fit_xrays(femur_model, swapped, start=start).reasons)
-
-
 def test_one_view_needs_a_start_and_is_not_trusted_with_one(femur_model, views, start):
     assert "Too little is seen" in " ".join(ossa.fit_xrays(femur_model, views[:1], start=start).reasons)
     with pytest.raises(InputError, match="one direction"):
@@ -96,11 +71,6 @@ def test_a_start_outside_the_views_and_a_blank_view_are_refused(femur_model, vie
         ossa.fit_xrays(femur_model, views, start=affine(shift=[0, 0, 900]) @ start)
     with pytest.raises(InputError, match="view 1 is blank"):
         ossa.fit_xrays(femur_model, [views[0], replace(views[1], pixels=0 * views[1].pixels)], start=start)
-
-
-def test_noise_is_not_trusted(femur_model, views, start, rng):
-    noise = [replace(view, pixels=rng.random(view.pixels.shape)) for view in views]
-    assert not ossa.fit_xrays(femur_model, noise, start=start).trusted
 
 
 def test_a_known_mesh_is_followed_through_more_instants_than_are_solved_together(rng):
@@ -131,18 +101,16 @@ def test_two_instants_share_one_shape_and_their_landmarks_go_into_a_table(femur_
     assert second == pytest.approx(apply(motion, first), abs=0.4)
 
 
-@pytest.mark.parametrize("side", [np.eye(4), MIRROR_X])
-def test_the_mirrored_model_is_preferred_only_for_a_bone_of_the_other_side(side, rng):
-    model = ossa.learn_model([potato(rng) for _ in range(8)])
-    views = ossa.render(potato(rng).transformed(side), cameras_round(np.zeros(3), (20, 100), (260, 260)))
-    placer = Placer(Prior.of(model))
-    placed = placer.place(views, None)
-    assert bool(doubts_of_side(placer, placed)) == (side is MIRROR_X)
+def test_each_of_many_views_gets_its_own_polarity(femur_model, patient, start):
+    cameras = cameras_round(patient.surface.centre, range(0, 180, 36))
+    views = [
+        replace(view, pixels=np.exp(-view.pixels)) if number % 2 else view
+        for number, view in enumerate(ossa.render(patient.surface, cameras, shell=3))
+    ]
+    fit = ossa.fit_xrays(femur_model, views, start=start)
+    assert [outline.bone_is_dark for outline in fit.outlines] == [False, True, False, True, False]
+    assert error_of(fit.mesh, patient.surface) < 0.5
 
 
-@pytest.mark.parametrize(("pixels", "is_named"), [(120, True), (400, False)])
-def test_a_model_that_outgrows_its_views_is_named_as_a_cause(pixels, is_named, femur_model, patient, true_pose):
-    views = ossa.render(patient.surface, cameras_round(patient.surface.centre, size=(pixels, pixels)))
-    prior = Prior.of(femur_model)
-    placed = Placer(prior).place(views, working_pose(prior, true_pose))
-    assert bool(list(doubts_of_length(prior, placed))) == is_named
+def test_the_widest_pair_is_found_among_many_views_that_take_turns():
+    assert widest_pair([np.array([700.0, 0, 0]), np.array([0, 700.0, 0])] * 20, np.zeros(3)) == [0, 1]

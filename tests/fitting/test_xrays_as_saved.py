@@ -46,7 +46,7 @@ def test_monochrome1_and_8_bit_rgb_give_the_same_bone_and_name_no_patient(
 
 
 def test_a_round_field_a_collimator_text_and_a_cable_are_ignored_in_a_cropped_and_resized_view(
-    femur_model, views, true_pose, plain
+    femur_model, views, true_pose, patient
 ):
     def cluttered(view):
         image = Image.fromarray(view.pixels.astype(np.float32))
@@ -61,4 +61,4 @@ def test_a_round_field_a_collimator_text_and_a_cable_are_ignored_in_a_cropped_an
 
     fit = ossa.fit_xrays(femur_model, [cluttered(view) for view in views], start=true_pose)
     assert fit.trusted
-    assert error_of(fit.mesh, plain) < 0.3
+    assert error_of(fit.mesh, patient.surface) < 0.3

@@ -6,6 +6,7 @@ and smooth deformations are added, as large as the model's own error on a subjec
 
 import numpy as np
 from scipy import linalg
+from scipy.spatial.distance import cdist
 
 from ossa.geometry.mesh import Mesh
 from ossa.model.shape_model import ShapeModel
@@ -23,6 +24,12 @@ _ROUGHNESS_LENGTH, _LEAST_MODES = 0.03, 6
 _UNEXPLAINED_RANGE = (0.006, 0.025)
 # How much size varies between people, for a model that lacks it.
 _SIZE_SD = 0.1
+# A lump departs from a bell by this share of its height, in so many modes.
+_LOCAL_BEND = 0.3
+_LOCAL_MODES = 15
+# In the bell's deviations: the length of those departures, and how far from its centre they reach.
+_LOCAL_BEND_LENGTH = 1.0
+_LOCAL_WINDOW = 1.6
 
 
 def smooth_modes(mesh: Mesh, terms: tuple[tuple[float, float], ...], count: int) -> np.ndarray:
@@ -30,6 +37,21 @@ def smooth_modes(mesh: Mesh, terms: tuple[tuple[float, float], ...], count: int)
     landmarks, squared = _landmarks(mesh, 3 * count)
     covariance = np.sum([deviation**2 * _gaussian(squared, length) for deviation, length in terms], axis=0)
     return covariance @ _whitening(covariance[landmarks], count)
+
+
+def local_modes(offsets: np.ndarray, direction: np.ndarray, width: float, height: float) -> np.ndarray:
+    """(vertices, 3, modes) for a lump or dent of about this height and deviation in mm, moving along `direction`.
+
+    `offsets` run from its centre to each vertex. The first mode is a bell, and the others bend that.
+    """
+    squared = np.square(offsets / width).sum(1).astype(np.float32)
+    near = offsets[np.argsort(squared)[: max(np.count_nonzero(squared < 9), _LOCAL_MODES)]] / width
+    near, window = near[:: 1 + len(near) // 100], _gaussian(squared, _LOCAL_WINDOW)
+    covariance = _gaussian(cdist(offsets / width, near, "sqeuclidean").astype(np.float32), _LOCAL_BEND_LENGTH)
+    own = _gaussian(np.square(near).sum(1), _LOCAL_WINDOW)
+    among = _gaussian(cdist(near, near, "sqeuclidean"), _LOCAL_BEND_LENGTH) * np.outer(own, own)
+    bends = _LOCAL_BEND * (window[:, None] * covariance * own) @ _whitening(among, _LOCAL_MODES)
+    return (height * np.c_[_gaussian(squared, 1.0), bends][:, None] * direction[:, None]).astype(np.float32)
 
 
 def unexplained_by(model: ShapeModel) -> float:

@@ -1,6 +1,6 @@
 """Recover a bone from points on its surface."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +8,12 @@ from scipy.spatial import KDTree
 
 from ossa.errors import InputError
 from ossa.fitting.candidates import START_DEGREES, START_SD, all_turns, distinct, even_normal, turns_near
+from ossa.fitting.mirror_image import OTHER_SIDE, MirrorImage
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import Fit, Instant, model_pose, uncertainty, working_pose
 from ossa.fitting.solver import Equations, State, Term
 from ossa.fitting.surface_kernels import movement_rows
-from ossa.fitting.verdict import doubts_of_uncertainty, is_rival
+from ossa.fitting.verdict import doubts_of_shape, doubts_of_uncertainty, is_rival
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.transforms import affine, apply, best_alignment, dots, unit
 
@@ -38,6 +39,10 @@ _FREEDOM, _WILD = 10.0, 5.0
 # A fit is doubted beyond this share of wild points, or if another pose is within this in log likelihood.
 _MOST_WILD_SHARE, _RIVAL_COST = 0.2, 4.0
 _NO_CAMERAS = np.zeros((0, 6))
+_NOT_FOUND = (
+    "The bone was not found: the points do not lie on any shape of the model. "
+    "Check that the model is of this bone, and that the points are in LPS mm."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,33 +101,50 @@ def fit_to_points(prior: Prior, points: np.ndarray, start: np.ndarray | None) ->
         raise InputError(f"a fit needs at least {MIN_POINTS} finite points, as (n, 3), but has shape {points.shape}.")
     # Sorted first, so that the order in the file does not matter.
     used = np.random.default_rng(0).permutation(points[np.lexsort(points.T)])[:_MOST_USED]
-    evidence, few = _PointEvidence(prior, used), _PointEvidence(prior, used[:_COARSE_POINTS])
-    poses = _searched(prior, used, None if start is None else working_pose(prior, start))
+    best = _solved(prior, used, _searched(prior, used, None if start is None else working_pose(prior, start)))
+    reasons = (OTHER_SIDE,) if _is_of_the_other_side(prior, used, best) else best.reasons
+    instant = Instant(None, model_pose(prior, best.state.poses[0]), reasons=reasons)
+    wild = np.flatnonzero(best.evidence.wild_among(points, best.state, best.residuals.deviation))
+    shape, deviations = prior.detailed_shape(best.state.coefficients), prior.on_detailed(best.deviations)
+    return Fit(shape, (instant,), deviations, points=points, wild_points=wild, reasons=reasons)
+
+
+@dataclass(frozen=True, eq=False)
+class _Solution:
+    evidence: _PointEvidence
+    state: State
+    residuals: _Residuals
+    deviations: np.ndarray
+    reasons: tuple[str, ...]
+
+
+def _solved(prior: Prior, points: np.ndarray, poses: Iterable[np.ndarray], fine_fits: int = _FINE_FITS) -> _Solution:
+    """The best fit from some working poses, with its verdict."""
+    evidence, few = _PointEvidence(prior, points), _PointEvidence(prior, points[:_COARSE_POINTS])
     states = distinct(
         prior, (State(pose[None], np.zeros(0)) for pose in poses), _COARSE_FITS, _COARSE_APART * prior.size
     )
     states = sorted((few.refined(state, _COARSE) for state in states), key=lambda state: few.at(state).cost)
-    states = [evidence.refined(state, _FINE) for state in distinct(prior, states, _FINE_FITS, _FINE_APART * prior.size)]
+    states = [evidence.refined(state, _FINE) for state in distinct(prior, states, fine_fits, _FINE_APART * prior.size)]
     (found, best), *others = sorted(((evidence.at(state), state) for state in states), key=lambda pair: pair[0].cost)
     deviations = uncertainty(prior, Equations(best, [found.term], prior.size), _NO_CAMERAS)
-    wild = np.flatnonzero(evidence.wild_among(points, best, found.deviation))
+    if found.wild.mean() > _MOST_WILD_SHARE or found.deviation > 3 * evidence.least_deviation:
+        return _Solution(evidence, best, found, deviations, (_NOT_FOUND,))
     reasons = [
-        *_doubts(found, evidence),
+        *doubts_of_shape(prior, best.coefficients, "Check that the points are in mm."),
         *doubts_of_uncertainty(prior, deviations, "Add points from all round the bone."),
     ]
     if any(other.cost < found.cost + _RIVAL_COST and is_rival(prior, best, state) for other, state in others):
         reasons.append("Another pose fits the points about as well. Add points, or give a start.")
-    instant = Instant(None, model_pose(prior, best.poses[0]), reasons=tuple(reasons))
-    shape, deviations = prior.detailed_shape(best.coefficients), prior.on_detailed(deviations)
-    return Fit(shape, (instant,), deviations, points=points, wild_points=wild, reasons=instant.reasons)
+    return _Solution(evidence, best, found, deviations, tuple(reasons))
 
 
-def _doubts(found: _Residuals, evidence: _PointEvidence) -> Iterator[str]:
-    if found.wild.mean() > _MOST_WILD_SHARE or found.deviation > 3 * evidence.least_deviation:
-        yield (
-            "The points do not lie on any shape of the model. They may be of another bone or the other side, "
-            "or not in LPS mm."
-        )
+def _is_of_the_other_side(prior: Prior, points: np.ndarray, given: _Solution) -> bool:
+    other = MirrorImage.of(prior)
+    if other.is_symmetric:
+        return False
+    found = _solved(other.prior, points, given.state.poses[0] @ other.poses, fine_fits=1)
+    return not found.reasons and found.residuals.cost < given.residuals.cost - _RIVAL_COST
 
 
 def _searched(prior: Prior, points: np.ndarray, start: np.ndarray | None) -> np.ndarray:

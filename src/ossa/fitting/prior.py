@@ -124,6 +124,13 @@ class Prior:
         modes, own = (one * flip[:, None].astype(np.float32) for one in (self.modes, self.own_modes))
         return Prior(working, modes, own, self.leftover, detailed, self.centre * flip, ties, self.is_known)
 
+    def with_modes(self, modes: np.ndarray, place: int) -> "Prior":
+        """The prior with more modes, put in after the first `place` of its own."""
+        wider = replace(self, modes=np.concatenate([self.modes[..., :place], modes, self.modes[..., place:]], axis=2))
+        # What depends on the mesh alone is slow to find again.
+        vars(wider).update({name: getattr(self, name) for name in ("topology", "from_cut")})
+        return wider
+
     def unenriched(self) -> "Prior":
         return replace(self, modes=np.ascontiguousarray(self.own_modes))
 

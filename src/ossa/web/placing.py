@@ -170,7 +170,7 @@ class Placement:
             | {"matches": [(number + 1, *at) for (number, view), at in now.matches.items() if view == n]}
             for n in self._shown
         }
-        verdict = now.fit and {"trusted": now.fit.trusted, "reasons": now.fit.reasons}
+        verdict = now.fit and {"trusted": now.fit.trusted, "reasons": now.fit.reasons, "notes": now.fit.notes}
         is_saved = now.fit is not None and self._saved is now.fit
         return {
             "marks": marks,

@@ -16,19 +16,22 @@ _EXACT = 1e-4
 
 
 class Rig:
-    """The distinct cameras of some views. The first anchors the world; each other one has a correction."""
+    """The distinct cameras of some views.
+
+    The best calibrated one anchors the world, or the first of several; each other one has a correction.
+    """
 
     def __init__(self, views: Sequence[Radiograph], centre: np.ndarray) -> None:
         seen: list[np.ndarray] = []
-        self.numbers: list[int | None] = []
+        self.numbers: list[int | None] = [None] * len(views)
         self._stated: list[tuple[float, float] | None] = []
-        for view in views:
+        for place, view in sorted(enumerate(views), key=lambda pair: _looseness(pair[1])):
             projection = view.camera.facing(centre).projection
             number = next((n for n, other in enumerate(seen) if np.allclose(projection, other, rtol=1e-6)), len(seen))
             if number == len(seen):
                 seen.append(projection)
                 self._stated.append(view.calibration_sd)
-            self.numbers.append(number - 1 if number else None)
+            self.numbers[place] = number - 1 if number else None
 
     def no_corrections(self) -> np.ndarray:
         return np.zeros((len(self._stated) - 1, 6))
@@ -45,3 +48,8 @@ class Rig:
     def _deviations(self, grade: tuple[float, float]) -> np.ndarray:
         pairs = np.array([grade if stated is None else stated for stated in self._stated[1:]], float).reshape(-1, 2)
         return np.repeat(np.maximum(pairs, _EXACT) * [np.pi / 180, 1], 3, axis=1)
+
+
+def _looseness(view: Radiograph) -> float:
+    """About how many mm a camera may be off at a bone. One that does not say is taken for a middling one."""
+    return float(np.hypot(*(_GRADES[1] if view.calibration_sd is None else view.calibration_sd)))

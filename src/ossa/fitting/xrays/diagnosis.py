@@ -1,140 +1,159 @@
-"""The verdict on a fit to X-rays, from the evidence alone, with the likely cause of a failure."""
+"""Whether a common mistake in the input, undone, explains the views better than the input as it is."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import ndimage
 
 from ossa.errors import InputError
+from ossa.fitting.mirror_image import OTHER_SIDE, MirrorImage
 from ossa.fitting.prior import Prior
-from ossa.fitting.solver import State
-from ossa.fitting.verdict import is_rival
-from ossa.fitting.xrays.finding.placing import HARD_SEARCH, Placed, Placer
-from ossa.fitting.xrays.rims.evidence import RimEvidence, Sighting
-from ossa.fitting.xrays.working_view import WorkingView
+from ossa.fitting.xrays.finding.placing import Placed, Placer, meeting_point
+from ossa.fitting.xrays.recovering import Recovery, recovered
 from ossa.geometry.camera import Radiograph
-from ossa.geometry.transforms import affine, nearest_rotation
-from ossa.registration.surfaces.rough_pose import Cloud, rough_poses
-from ossa.threads import shared
+from ossa.geometry.transforms import MIRROR_X, about, unit
+from ossa.progress import Progress
 
-# Edges this many working pixels or more from the rim, and up to this many, show what chance would give.
-_BESIDE, _FAR_BESIDE = 4, 10
-# Right fits of femurs have a support over 0.4 even in poor images; a wrong bone has under 0.2 in some view.
-_LEAST_SUPPORT, _LEAST_SEEN = 0.33, 0.4
-# A pose that scores within this of the best is as likely.
-_RIVAL_SCORE = 5.0
-# A wrong side still fits one view well. Below this ratio of the worst view's gain to the best's, try it.
-_UNEVEN_GAINS = 0.58
-# Another reading of the input is named if it scores this much better, and this share of the best reading's score.
-_CLEARLY_BETTER, _NEARLY_BEST = 12.0, 0.85
-# With this much support in every view, the side is not questioned.
-_BEYOND_DOUBT = 0.66
-_OTHER_SIDE = "The bone may be of the other side: it fits better mirrored. Add or remove --mirror."
+# Another reading of the input must score this much more than the given one, and this much in each view.
+_CLEARLY_BETTER = 12.0
+# Readings within this share of the best one's score are named with it.
+_NEARLY_BEST = 0.9
+# A quick look gives the wrong side of a femur under 0.8 of the right side's score. Above this share, look further.
+_CLOSE = 0.85
+# A wrong reading still fits one view well. Below this ratio of the worst view's gain to the best's, look further.
+_UNEVEN_GAINS = 0.6
+
+_FAR_START = "The start may be far off: the bone passes elsewhere. Leave out --start."
+_UNNAMED = (
+    "The bone was not found: the mirrored model fits these views better, though not well. "
+    "Check the model, its side, and that no view is flipped."
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Agreement:
-    """How a view bears out a rim. `support` is the share with an edge, less chance; `seen`, the share in view.
+class OtherSide:
+    """The mirrored model, placed where the given one lies."""
 
-    `missed` is how many of the view's clicks the rim does not pass through.
-    """
-
-    view: WorkingView
-    sighting: Sighting
-    support: float
-    seen: float
-    missed: int
+    placer: Placer
+    placed: Placed
+    is_symmetric: bool
 
     @classmethod
-    def of(cls, evidence: RimEvidence, view: WorkingView, state: State) -> "Agreement":
-        sighting = evidence.sighting(view, state, evidence.prior.shape(state.coefficients), _FAR_BESIDE)
-        weights = sighting.weights * sighting.exposed
-        profile = weights @ ndimage.maximum_filter1d(sighting.profiles, 3, axis=1) / (weights.sum() + 1e-9)
-        chance = profile[np.abs(np.arange(len(profile)) - _FAR_BESIDE) >= _BESIDE].mean()
-        return cls(
-            view,
-            sighting,
-            max(float(profile[_FAR_BESIDE] - chance), 0),
-            weights.sum() / (sighting.weights.sum() + 1e-9),
-            int(np.count_nonzero(evidence.clicks.misses(view, state) > _BESIDE)),
-        )
+    def of(cls, placer: Placer, given: Placed) -> "OtherSide":
+        """It is laid on the given one; and as its reflection along each of two views, which casts the same shadow."""
+        image, pose = MirrorImage.of(placer.prior), given.state.poses[0]
+        other, centre = Placer(image.prior, placer.coarseness), pose[:3, 3]
+        reflected = [_reflection(centre, centre - view.source) @ pose @ MIRROR_X for view in given.views[:2]]
+        return cls(other, other.place_among(given, [pose @ image.poses[0], *reflected]), image.is_symmetric)
 
 
-def doubts_of_views(agreements: Sequence[Agreement], numbers: Sequence[int]) -> Iterator[str]:
-    weak = [
-        f"view {n} ({one.support:.0%})"
-        for n, one in zip(numbers, agreements, strict=True)
-        if one.support < _LEAST_SUPPORT
-    ]
-    if weak:
-        yield f"Too little of the outline lies on an edge in {' and '.join(weak)}."
-    for number, one in zip(numbers, agreements, strict=True):
-        if one.missed:
-            yield f"The outline misses {one.missed} of the edge points in view {number}. Check them, or add more."
-    if (seen := float(np.mean([one.seen for one in agreements]))) < _LEAST_SEEN:
-        yield f"Too little is seen: only {seen:.0%} of the outline is in the field of view."
+@dataclass(frozen=True, eq=False)
+class Cause:
+    """A sentence that names a mistake and its remedy, and the places of the views that it blames."""
+
+    sentence: str
+    blamed: tuple[int, ...] = ()
 
 
-def doubts_of_rivals(placer: Placer, placed: Placed) -> Iterator[str]:
-    rivals = (state for score, state in placed.ranked[1:] if score > placed.score - _RIVAL_SCORE)
-    if any(is_rival(placer.prior, placed.state, state) for state in rivals):
-        yield "Another pose or shape fits the views about as well."
+@dataclass(frozen=True, eq=False)
+class _Mistake:
+    """The model and views with a mistake undone, and where to look for the bone then; None is everywhere.
+
+    Two views of a bone look much like two of its mirror image with one flipped, or with both exchanged. The
+    `reflection` of the world takes the mirrored model's place in the given views to the bone's in these.
+    """
+
+    cause: Cause
+    placer: Placer
+    views: Sequence[Radiograph]
+    start: np.ndarray | None
+    reflection: np.ndarray | None = field(default_factory=lambda: np.eye(4))
+
+    @property
+    def side(self) -> np.ndarray:
+        return np.eye(4) if self.cause.sentence == OTHER_SIDE else MIRROR_X
+
+    def passing(self, least: float) -> Placed | None:
+        """The bone's placing, if it scores that much and its fit is trusted."""
+        try:
+            placed = self.placer.place(self.views, self.start)
+            return placed if placed.score > least and recovered(self.placer, placed, self.views).fit.trusted else None
+        except InputError:  # the start lies outside a view; or the views are from one direction, and cannot be searched
+            return None
 
 
-def is_uneven(gains: Sequence[float] | None) -> bool:
-    return gains is not None and min(gains) < _UNEVEN_GAINS * max(gains)
+def likely_causes(given: Recovery, other: OtherSide | None, numbers: Sequence[int], progress: Progress) -> list[Cause]:
+    """The mistakes that, undone, give a clearly better fit that passes. `numbers` are the first instant's views'."""
+    score = given.placed.score
+    is_beaten = other is not None and other.placed.score > score + _CLEARLY_BETTER
+    is_close = other is not None and not other.is_symmetric and other.placed.score > _CLOSE * score
+    is_uneven = min(given.gains, default=0) < _UNEVEN_GAINS * max(given.gains, default=0)
+    if not given.is_seen or not (given.is_unexplained or is_beaten or is_close or is_uneven):
+        return []
+    progress("Trying other readings", 0, 1)
+    least = max(score, _CLEARLY_BETTER * (sum(view.weight for view in given.placed.views) - 1)) + _CLEARLY_BETTER
+    causes = _passing(list(_mistakes(given, other, numbers)), least)
+    progress("Trying other readings", 1, 1)
+    return causes or [Cause(_UNNAMED)] * (is_beaten and given.fit.trusted)
 
 
-def is_side_open(prior: Prior, agreements: Iterable[Agreement]) -> bool:
-    return not prior.is_known and min(one.support for one in agreements) <= _BEYOND_DOUBT
+def _passing(mistakes: Sequence[_Mistake], least: float) -> list[Cause]:
+    """The first mistake that passes with that score, and its reflections that do as well; best first."""
+    first, placed = next(((one, found) for one in mistakes if (found := one.passing(least))), (None, None))
+    if first is None or placed is None:
+        return []
+    scores = {first.cause: placed.score}
+    if first.reflection is not None:
+        mirrored = first.reflection @ placed.state.poses[0] @ first.side
+        for one in {one.cause.sentence: one for one in mistakes}.values():
+            if one.reflection is not None and one.cause.sentence != first.cause.sentence:
+                twin = replace(one, start=one.reflection @ mirrored @ one.side)
+                if found := twin.passing(max(least, _NEARLY_BEST * placed.score)):
+                    scores[one.cause] = found.score
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return [cause for cause in ranked if scores[cause] > _NEARLY_BEST * scores[ranked[0]]]
 
 
-def doubts_of_side(placer: Placer, placed: Placed) -> list[str]:
-    """A nearly symmetric bone of the wrong side can pass every other check, so lay its mirror image on it."""
-    other, state = placer.prior.mirrored(), placed.state
-    fitted = placer.prior.working.with_vertices(placer.prior.shape(state.coefficients).vertices)
-    motion = rough_poses(Cloud.of(other.working), Cloud.of(fitted), mirrored=False)[0].template_to_subject
-    start = state.poses[0] @ affine(nearest_rotation(motion[:3, :3]), motion[:3, 3])
-    with suppress(InputError):  # that start may lie outside a view
-        score = Placer(other, placer.coarseness).place([view.original for view in placed.views], start).score
-        if score > placed.score + _CLEARLY_BETTER:
-            return [_OTHER_SIDE]
-    return []
-
-
-def likely_mistakes(
-    placer: Placer, placed: Placed, agreements: Sequence[Agreement], numbers: Sequence[int]
-) -> list[str]:
-    """Try the common mistakes in the input, undone, and name those that fit clearly better."""
+def _mistakes(given: Recovery, other: OtherSide | None, numbers: Sequence[int]) -> Iterator[_Mistake]:
+    """The quickest to try first."""
+    placed, start = given.placed, given.placed.rims.start
     views = [view.original for view in placed.views]
-    worst = np.argsort([one.support for one in agreements])[:2].tolist()
-    found_at_all = _CLEARLY_BETTER * len(views)
-    if placed.score < found_at_all:  # then larger pixels were chosen by chance, and a search in them is weak
-        placer = Placer(placer.prior)
-    mirrored = Placer(placer.prior.mirrored(), placer.coarseness)
-    trials = {_OTHER_SIDE: (mirrored, views)}
-    if placed.is_close_up:
-        trials["The start may be far off: the bone fits better elsewhere. Leave out --start."] = placer, views
-    flips = {n: f"View {numbers[n]} may be flipped left to right: it fits better flipped back." for n in worst}
-    for n, sentence in flips.items():
-        trials[sentence] = placer, _with_images(views, {n: views[n].pixels[:, ::-1]})
+    # If nothing was found, larger pixels were chosen by chance, and a search in them is weak.
+    coarseness = given.placer.coarseness if placed.score > _CLEARLY_BETTER * len(views) else 1.0
+    placer, mirrored = (Placer(prior, coarseness) for prior in (given.placer.prior, given.placer.prior.mirrored()))
+    if other is not None and other.placed.score > placed.score:
+        yield _Mistake(Cause(OTHER_SIDE), mirrored, views, other.placed.state.poses[0])
+    # A vertebra that passes where it was said to be is not doubted for a neighbour that scores more.
+    anywhere = [_Mistake(Cause(OTHER_SIDE), mirrored, views, None)] * (
+        start is None or not (other and other.is_symmetric)
+    )
+    if start is None:
+        yield from anywhere
+    yield from _mistaken_images(placer, views, start, given, numbers)
+    if start is not None:
+        yield from [_Mistake(Cause(_FAR_START), placer, views, None, None)] * given.is_unexplained
+        yield from anywhere
+
+
+def _mistaken_images(
+    placer: Placer, views: list[Radiograph], start: np.ndarray | None, given: Recovery, numbers: Sequence[int]
+) -> Iterator[_Mistake]:
+    """Each of the two least supported views flipped, and both exchanged."""
+    centre = meeting_point(views, given.placed.state.pivot)
+    worst = np.argsort([given.fit.outlines[number].support for number in numbers])[:2].tolist()
+    across = {n: _rightward(views[n], centre) for n in worst}
+    for n in worst:
+        cause = Cause(f"View {numbers[n]} may be flipped left to right: flipped back, it passes. Mend the image.", (n,))
+        yield _Mistake(
+            cause, placer, _with_images(views, {n: views[n].pixels[:, ::-1]}), start, _reflection(centre, across[n])
+        )
     if len(worst) == 2 and views[worst[0]].camera.size == views[worst[1]].camera.size:
         a, b = sorted(worst)
+        cause = Cause(
+            f"Views {numbers[a]} and {numbers[b]} may be swapped: exchanged, they pass. Mend their order.", (a, b)
+        )
         swapped = _with_images(views, {a: views[b].pixels, b: views[a].pixels})
-        trials[f"Views {numbers[a]} and {numbers[b]} may be swapped: they fit better exchanged."] = placer, swapped
-    try:
-        found = shared(lambda trial: trial[0].place(trial[1], None).score, trials.values())
-    except InputError:  # views from one direction cannot be searched
-        return []
-    scores = dict(zip(trials, found, strict=True))
-    least = max(placed.score + _CLEARLY_BETTER, found_at_all)
-    # The other side looks much like a flipped view, and is the commoner mistake, so it gets the harder search.
-    if max(scores[sentence] for sentence in flips.values()) > max(least, scores[_OTHER_SIDE]):
-        scores[_OTHER_SIDE] = max(scores[_OTHER_SIDE], mirrored.place(views, None, HARD_SEARCH).score)
-    bar = max(least, _NEARLY_BEST * max(scores.values()))
-    return [sentence for sentence in sorted(scores, key=scores.__getitem__, reverse=True) if scores[sentence] > bar]
+        yield _Mistake(cause, placer, swapped, start, _reflection(centre, across[a] - across[b]))
 
 
 def doubts_of_length(prior: Prior, placed: Placed) -> Iterator[str]:
@@ -148,6 +167,16 @@ def doubts_of_length(prior: Prior, placed: Placed) -> Iterator[str]:
             f"The model is {length:.0f} mm long, but no view is over {field:.0f} mm wide. "
             "Make it from a template of just the part that they show, cut with `ossa mesh --cut`."
         )
+
+
+def _rightward(view: Radiograph, centre: np.ndarray) -> np.ndarray:
+    """The direction in the world in which the image's columns rise."""
+    projection = view.camera.facing(centre).projection[:, :3]
+    return unit(projection[0] - view.camera.project(centre)[0] * projection[2])
+
+
+def _reflection(point: np.ndarray, normal: np.ndarray) -> np.ndarray:
+    return about(point, np.eye(3) - 2 * np.outer(unit(normal), unit(normal)))
 
 
 def _with_images(views: Sequence[Radiograph], images: dict[int, np.ndarray]) -> list[Radiograph]:

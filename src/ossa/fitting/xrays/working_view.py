@@ -1,23 +1,28 @@
 """A radiograph at the scale on which a fit works, whatever the detector and the size of the bone."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
 from ossa.geometry.camera import Camera, Radiograph
+from ossa.geometry.transforms import unit
 from ossa.xray.edges import DIRECTIONS, MARGIN, oriented_edges
 
 # In working pixels, so that the edge filters have room.
 _LEAST_SIDE = 32
+# Views within about this many degrees of each other show one contour, and share the errors of the bone's rendering.
+_ALIKE_DEGREES = 8.0
 
 
 @dataclass(frozen=True, eq=False)
 class WorkingView:
     """`pixels` are square and `pixel` mm wide at the bone. `exposed` is false beyond the field of view.
 
-    `camera_number` is the row of its correction, or None if it anchors the world.
+    `camera_number` is the row of its correction, or None if it anchors the world. `weight` is what its evidence
+    counts for, which is under 1 if other views repeat it.
     """
 
     original: Radiograph
@@ -30,6 +35,7 @@ class WorkingView:
     bone_is_dark: bool = True
     instant: int = 0
     camera_number: int | None = None
+    weight: float = 1.0
 
     @classmethod
     def of(cls, view: Radiograph, centre: np.ndarray, pixel: float, reach: float) -> "WorkingView":
@@ -59,6 +65,17 @@ class WorkingView:
         top = np.percentile(self.pixels[::4, ::4], 99)
         low = min(float(self.pixels.min()), 0.0) if self.pixels.min() < -0.2 * top else 0.0
         return -np.log(np.maximum(self.pixels - low, 1e-4 * (top - low) + 1e-30))
+
+
+def weighted(views: Sequence[WorkingView], poses: np.ndarray) -> list[WorkingView]:
+    """The views, weighted so that those which see the bone from one direction count as one.
+
+    `poses` are the bone's, by instant.
+    """
+    rays = unit(np.array([(view.source - poses[view.instant, :3, 3]) @ poses[view.instant, :3, :3] for view in views]))
+    degrees = np.degrees(np.arccos(np.minimum(np.abs(rays @ rays.T), 1)))
+    repeats = np.exp(-0.5 * (degrees / _ALIKE_DEGREES) ** 2).sum(1)
+    return [replace(view, weight=float(1 / count)) for view, count in zip(views, repeats, strict=True)]
 
 
 def _exposed(pixels: np.ndarray) -> np.ndarray:

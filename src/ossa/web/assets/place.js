@@ -51,7 +51,8 @@ async function show(next, { isDragging = false } = {}) {
   byId("verdict").hidden = !verdict;
   byId("verdict").classList.toggle("doubted", !verdict?.trusted);
   byId("verdict").querySelector("strong").textContent = verdict?.trusted ? "Trusted." : "Not trusted.";
-  const items = (verdict?.reasons ?? []).map((reason) => Object.assign(document.createElement("li"), { textContent: reason }));
+  const sentences = verdict ? [...verdict.reasons, ...verdict.notes] : [];
+  const items = sentences.map((textContent) => Object.assign(document.createElement("li"), { textContent }));
   byId("verdict").querySelector("ul").replaceChildren(...items);
   byId("save").disabled = !verdict;
   byId("mirror").setAttribute("aria-pressed", state.mirrored);

@@ -12,9 +12,10 @@ from ossa.fitting.xrays.calibration import Rig
 from ossa.fitting.xrays.finding.search import Reading, Search, widest_pair
 from ossa.fitting.xrays.finding.voting import nearest_to_rays
 from ossa.fitting.xrays.rims.evidence import RimEvidence
-from ossa.fitting.xrays.rims.fit import COARSE, FINE, RimFit
-from ossa.fitting.xrays.working_view import WorkingView
+from ossa.fitting.xrays.rims.fit import COARSE, FINE, RimFit, Stages
+from ossa.fitting.xrays.working_view import WorkingView, weighted
 from ossa.geometry.camera import Radiograph
+from ossa.geometry.transforms import affine
 from ossa.threads import shared
 
 # A working pixel is this share of the bone's size, but not much finer than the image's own.
@@ -27,20 +28,28 @@ _FIELD_REACH = 0.55
 _SLACK_SHARE = 0.4
 # States that settle a polarity near a start; and with none, those kept from other places as rivals.
 _TRIED_NEAR, _KEPT_ELSEWHERE = 8, 15
+# Stages in which a fitted bone slides on to the edges of a roughly calibrated view.
+_SLIDING: Stages = ((10, 0), (6, 0), (4, 0), (3, 0))
+# States that get the fine stages in a quick look.
+_QUICK_FINALISTS = 2
 # The effort of a search after a plain one has failed.
 HARD_SEARCH = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """Working views, and the states that their edges support with each one's score, best first.
+    """A fit of the rims, and the states that its views' edges support with each one's score, best first.
 
     A close-up's views are cropped and scaled for the bone; otherwise they span the whole field.
     """
 
-    views: list[WorkingView]
+    rims: RimFit
     ranked: list[tuple[float, State]]
     is_close_up: bool
+
+    @property
+    def views(self) -> Sequence[WorkingView]:
+        return self.rims.views
 
     @property
     def state(self) -> State:
@@ -80,7 +89,14 @@ class Placer:
             closer = self._search.near(best.views, found.poses[0])
             same = [one for one in closer if one.polarity == best.polarity]
             states = [found, *states[:_KEPT_ELSEWHERE], *(self._on_rig(same[0], rig).states if same else [])]
-        return Placed(best.views, rims.ranked(states), is_close_up=start is not None)
+        return Placed(rims, rims.ranked(states), is_close_up=start is not None)
+
+    def place_among(self, other: Placed, starts: Sequence[np.ndarray]) -> Placed:
+        """A quick look round several working poses, in the views and polarity of another model's placing."""
+        rims = RimFit(self.evidence, other.views, other.rims.camera_sd)
+        none = np.zeros_like(other.state.corrections)
+        states = [replace(state, corrections=none) for state in self._search.among(other.views, starts)]
+        return Placed(rims, rims.ranked(states, _QUICK_FINALISTS), other.is_close_up)
 
     def place_again(self, views: Sequence[Radiograph], last: np.ndarray, enough: float) -> Placed:
         """Look where the bone last was; and everywhere, if it does not score `enough` there."""
@@ -98,19 +114,45 @@ class Placer:
 
     def _tried(self, reading: Reading, rig: Rig, start: np.ndarray | None) -> tuple[float, Equations, Reading]:
         """The best score and fit of the first states, and the reading with those states in order of merit."""
-        reading = self._on_rig(reading, rig)
+        reading = self._with_polarities(self._on_rig(reading, rig), rig, start)
         loosely = RimFit(self.evidence, reading.views, rig.loosest(), start)
         count = None if start is None else _TRIED_NEAR
         fits = [(loosely.refined(state, COARSE), state) for state in reading.states[:count]]
         fits.sort(key=lambda fit: -loosely.score(fit[0]))
         guess = loosely.refined(fits[0][0], FINE)
         states = [state for _, state in fits] + reading.states[len(fits) :]
-        return loosely.score(guess), loosely.equations(guess), Reading(reading.views, states)
+        return loosely.score(guess), loosely.equations(guess), replace(reading, states=states)
+
+    def _with_polarities(self, reading: Reading, rig: Rig, start: np.ndarray | None) -> Reading:
+        """Give each further view the polarity under which the pair's bone, moved but not reshaped, fits it best.
+
+        A rough shape would fit the cortex's inner edge as well, which has the other polarity.
+        """
+        if len(reading.views) == len(reading.pair):
+            return reading
+        pair = RimFit(
+            self.evidence, [replace(reading.views[n], weight=1.0) for n in reading.pair], rig.loosest(), start
+        )
+        rough = max((pair.refined(state, COARSE) for state in reading.states[:_TRIED_NEAR]), key=pair.score)
+        state = pair.refined(rough, FINE)
+
+        def merit(view: WorkingView) -> float:
+            alone = RimFit(self.evidence, [replace(view, weight=1.0)], rig.loosest())
+            return alone.score(alone.posed(state, _SLIDING))
+
+        def likelier(view: WorkingView) -> WorkingView:
+            return max((replace(view, bone_is_dark=dark) for dark in (True, False)), key=merit)
+
+        return replace(
+            reading, views=[one if n in reading.pair else likelier(one) for n, one in enumerate(reading.views)]
+        )
 
     @staticmethod
     def _on_rig(reading: Reading, rig: Rig) -> Reading:
         views = [replace(view, camera_number=number) for view, number in zip(reading.views, rig.numbers, strict=True)]
-        return Reading(views, [replace(state, corrections=rig.no_corrections()) for state in reading.states])
+        return Reading(
+            views, [replace(state, corrections=rig.no_corrections()) for state in reading.states], reading.pair
+        )
 
     def working_views(self, views: Sequence[Radiograph], centre: np.ndarray) -> list[WorkingView]:
         pixel, reach = self._pixel(views, centre), self._radius + _SLACK_SHARE * self.prior.size
@@ -126,19 +168,24 @@ class Placer:
         return self.coarseness * max(_PIXEL_SHARE * self.prior.size, _FINEST * own)
 
 
+def meeting_point(views: Sequence[Radiograph], fallback: np.ndarray) -> np.ndarray:
+    """Where the views' central rays meet; if they are parallel, the point on them that is nearest to `fallback`."""
+    rays = [view.camera.rays((np.array(view.camera.size) - 1) / 2) for view in views]
+    return nearest_to_rays(np.array([view.camera.source for view in views]), np.array(rays), fallback)
+
+
 def common_field(views: Sequence[Radiograph]) -> tuple[np.ndarray, float]:
     """Where the views' central rays meet, and how far from there the smallest field reaches."""
     cameras = [view.camera for view in views]
     sources = np.array([camera.source for camera in cameras])
-    rays = [camera.rays((np.array(camera.size) - 1) / 2) for camera in cameras]
-    centre = nearest_to_rays(sources, np.array(rays), sources.mean(0))
+    centre = meeting_point(views, sources.mean(0))
     if len(widest_pair(list(sources), centre)) < 2:
         raise InputError("views from one direction cannot place the bone in depth. Add another view, or give a start.")
     return centre, min(camera.pixel_size(centre) * max(camera.size) for camera in cameras) * _FIELD_REACH
 
 
 def _cropped(views: Sequence[Radiograph], centre: np.ndarray, pixel: float, reach: float) -> list[WorkingView]:
-    return shared(lambda view: WorkingView.of(view, centre, pixel, reach), views)
+    return weighted(shared(lambda view: WorkingView.of(view, centre, pixel, reach), views), affine(shift=centre)[None])
 
 
 def _check_in_view(views: Sequence[Radiograph], centre: np.ndarray, radius: float) -> None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 
@@ -21,6 +20,8 @@ _SHAPES, _SHAPE_MODES = 47, 5
 _SURFACE_POINTS, _SILHOUETTE_POINTS = 900, 3000
 # Near a start: candidates, the reach in sizes, and what lying there costs.
 _NEAR, _NEAR_REACH, _NEAR_PULL = 900, 0.27, 0.06
+# Round each of several poses: candidates, the reach in sizes, and the states given.
+_AMONG, _AMONG_REACH, _RESULTS_AMONG = 300, 0.15, 4
 # With no start: candidates in all; then places looked at more closely, and candidates and reach at each.
 _ANYWHERE, _PLACES, _AT_PLACE, _PLACE_REACH = 16_000, 50, 100, 0.1
 # (Working pixels in a pixel, pixels in a cell). Large pixels keep noise out of the wide search.
@@ -33,20 +34,22 @@ _RESULTS_NEAR, _RESULTS_A_PLACE, _BEST_VOTES = 40, 2, 2000
 _CONTENDING = 0.8
 # Two views closer in direction than this sine cannot place the bone in depth.
 _LEAST_SINE = 0.1
-# Views among which the widest pair is sought, since pairs grow as their square.
-_MOST_COMPARED = 30
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """The views with one guess at whether bone is dark in each, and the best distinct states under it."""
+    """The views with one guess at whether bone is dark in each, and the best distinct states under it.
+
+    Only the `pair` of views has voted, so the polarity of the others is still open.
+    """
 
     views: list[WorkingView]
     states: list[State]
+    pair: list[int]
 
     @property
     def polarity(self) -> list[bool]:
-        return [view.bone_is_dark for view in self.views]
+        return [self.views[number].bone_is_dark for number in self.pair]
 
 
 class Search:
@@ -65,9 +68,16 @@ class Search:
         candidates, votes = self._round(coarse, start, _NEAR, _NEAR_REACH, _NEAR_PULL)
         contending = votes.scores >= min(_CONTENDING * votes.scores.max(), votes.scores.max())
         return [
-            self._reading(views, pair, dark, self._best(candidates, votes, _RESULTS_NEAR, _RESULTS_APART, dark))
+            _reading(views, pair, dark, self._best(candidates, votes, _RESULTS_NEAR, _RESULTS_APART, dark))
             for dark in np.unique(votes.dark[contending], axis=0)
         ]
+
+    def among(self, views: Sequence[WorkingView], starts: Sequence[np.ndarray]) -> list[State]:
+        """A few states round each of some working poses."""
+        pair = widest_pair([view.source for view in views], starts[0][:3, 3])
+        coarse = [CoarseEdges(views[number], _NEAR_CELL) for number in pair]
+        ballots = [self._round(coarse, start, _AMONG, _AMONG_REACH) for start in starts]
+        return [state for ballot in ballots for state in self._best(*ballot, _RESULTS_AMONG, _RESULTS_APART)]
 
     def anywhere(self, views: Sequence[WorkingView], centre: np.ndarray, reach: float, effort: int) -> list[Reading]:
         """Look for a bone that lies any way round within `reach` mm of `centre`.
@@ -89,7 +99,7 @@ class Search:
         for candidates, votes in sorted(ballots, key=lambda ballot: -ballot[1].scores.max()):
             dark = votes.dark[votes.scores.argmax()]
             found[tuple(dark)] += self._best(candidates, votes, _RESULTS_A_PLACE, _RESULTS_APART, dark)
-        return [self._reading(views, pair, np.array(dark), states) for dark, states in found.items()]
+        return [_reading(views, pair, np.array(dark), states) for dark, states in found.items()]
 
     def _candidates(self, turns: np.ndarray) -> Candidates:
         return Candidates(turns, np.arange(len(turns)) % len(self._shapes), self._shapes, self._prior.is_known)
@@ -113,21 +123,15 @@ class Search:
 
         return distinct(self._prior, states(), count, apart * self._prior.size)
 
-    def _reading(self, views: Sequence[WorkingView], pair: list[int], dark: np.ndarray, states: list[State]) -> Reading:
-        """Views beyond the pair get the polarity that they vote for at the best state."""
-        known = dict(zip(pair, dark, strict=True))
-        for number in set(range(len(views))) - set(pair):
-            _, votes = self._round(
-                [CoarseEdges(views[number], _NEAR_CELL)], states[0].poses[0], _AT_PLACE, _PLACE_REACH
-            )
-            known[number] = votes.dark[votes.scores.argmax(), 0]
-        return Reading([replace(view, bone_is_dark=bool(known[n])) for n, view in enumerate(views)], states)
+
+def _reading(views: Sequence[WorkingView], pair: list[int], dark: np.ndarray, states: list[State]) -> Reading:
+    known = dict(zip(pair, dark.tolist(), strict=True))
+    return Reading([replace(view, bone_is_dark=known.get(n, True)) for n, view in enumerate(views)], states, pair)
 
 
 def widest_pair(sources: Sequence[np.ndarray], centre: np.ndarray) -> list[int]:
     """The numbers of the two views nearest to a right angle, or just the first if all look the same way."""
     directions = unit(centre - np.array(sources))
-    numbers = range(0, len(sources), 1 + len(sources) // _MOST_COMPARED)
-    sines = {(a, b): float(np.linalg.norm(np.cross(directions[a], directions[b]))) for a, b in combinations(numbers, 2)}
-    pair = max(sines, key=lambda pair: round(sines[pair], 2), default=None)
-    return list(pair) if pair and sines[pair] > _LEAST_SINE else [0]
+    sines = np.linalg.norm(np.cross(directions[:, None], directions), axis=2)
+    pair = divmod(int(sines.round(2).argmax()), len(sines))
+    return list(pair) if sines[pair] > _LEAST_SINE else [0]

@@ -1,8 +1,9 @@
 """Evidence from edges: where along its normal each point of the rim belongs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from ossa.compiled import kernel
 from ossa.fitting.prior import Prior, Shape
@@ -13,7 +14,7 @@ from ossa.fitting.xrays.rims.clicks import ClickEvidence
 from ossa.fitting.xrays.rims.tracing import Rim, RimTracer
 from ossa.fitting.xrays.working_view import WorkingView
 from ossa.geometry.camera import Camera
-from ossa.xray.edges import DIRECTIONS
+from ossa.xray.edges import DIRECTIONS, MARGIN
 
 # Lengths here are in working pixels.
 _SPACING = 3.0
@@ -29,11 +30,14 @@ _EDGE_ODDS, _MISS = 1.8, 0.35
 _WANDER, _CENTRING = 0.7, 0.2
 # What an edge counts for from two pixels inside the rim to two outside.
 _NEARNESS = np.array([0.6, 0.9, 1, 0.9, 0.6], np.float32)
+# A bone lies in blank air if the image is blank this far beyond this share of its edges.
+_BEYOND = 10.0
+_IN_AIR = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """A rim in one view: its working pixels, how much each point counts, and whether the view shows it.
+    """A rim in one view: its working pixels and normals, how much each point counts, and whether the view shows it.
 
     A point is not `visible` if metal might hide it. `profiles` are the edges, from 0 to 1, that face each
     point's way at whole pixels in and out from it.
@@ -41,6 +45,7 @@ class Sighting:
 
     rim: Rim
     pixels: np.ndarray
+    normals: np.ndarray
     weights: np.ndarray
     exposed: np.ndarray
     visible: np.ndarray
@@ -61,8 +66,8 @@ class RimEvidence:
         self.prior, self._trace = prior, RimTracer(prior)
         self.clicks = ClickEvidence(prior, self._trace)
 
-    def term(self, view: WorkingView, state: State, shape: Shape, reach: float) -> Term:
-        """The pull of the edges within about `reach` pixels."""
+    def term(self, view: WorkingView, state: State, shape: Shape, reach: float, heed: np.ndarray | None = None) -> Term:
+        """The pull of the edges within about `reach` pixels; at each vertex times its `heed`, if that is given."""
         seen = self.sighting(view, state, shape, int(2.2 * reach) + 2)
         odds = np.where(seen.rim.convex, _EDGE_ODDS, _EDGE_ODDS * _CONCAVE_WEIGHT)
         decay = np.exp(-1 / (_WANDER * (1 + reach / 10)))
@@ -70,26 +75,45 @@ class RimEvidence:
         variances += (_EDGE_SD + 0.15 * reach * (reach > 2.5)) ** 2
         variances *= (1 + (offsets / reach) ** 2) * view.pixel**2
         precisions = seen.weights * np.minimum(2 * support, 1) / variances
+        precisions *= 1 if heed is None else heed[seen.rim.corners[:, 0]]
         rows = self.rows(seen.rim, len(state.coefficients))
         return Term.of_rows(rows, offsets * view.pixel, precisions, instant=view.instant, camera=view.camera_number)
+
+    def testing(
+        self, view: WorkingView, state: State, shape: Shape, half: int, *, silhouette: bool = False
+    ) -> Sighting:
+        """A sighting by which to judge a fit.
+
+        A blank area is taken for the collimator's, and says nothing. But where it borders the bone's own edge it is
+        air, as in a rendered or burnt-out image, and a rim that lies in it is wrong.
+        """
+        seen = self.sighting(view, state, shape, half, silhouette=silhouette)
+        on_edge = seen.exposed & seen.rim.convex & (seen.support > 0.5)
+        beyond = (seen.pixels + _BEYOND * seen.normals)[on_edge]
+        is_blank = ~ndimage.map_coordinates(view.exposed, beyond.T[::-1], order=0, cval=True)
+        if np.count_nonzero(is_blank) <= _IN_AIR * len(is_blank):
+            return seen
+        return replace(seen, exposed=view.camera.sees(seen.pixels, MARGIN))
 
     def rows(self, rim: Rim, modes: int) -> np.ndarray:
         return movement_rows(self.prior.modes, modes, rim.corners, rim.weights, rim.points, rim.normals)
 
-    def sighting(self, view: WorkingView, state: State, shape: Shape, half: int = 2) -> Sighting:
-        """The rim, with profiles of `half` pixels to each side."""
+    def sighting(
+        self, view: WorkingView, state: State, shape: Shape, half: int = 2, *, silhouette: bool = False
+    ) -> Sighting:
+        """The rim, with profiles of `half` pixels to each side. With `silhouette`, as if the bone were metal."""
         pose = state.seen_pose(view.instant, view.camera_number)
         rim = self._trace(shape, (view.source - pose[:3, 3]) @ pose[:3, :3], _SPACING * view.pixel)
         projection = view.camera.projection @ pose
-        pixels, exposed, profiles = _profiles(
+        pixels, normals, exposed, profiles = _profiles(
             view.edges, view.exposed, view.turn, projection, rim.points, rim.normals, view.pixel, half
         )
-        weights = np.where(rim.convex, 1, _CONCAVE_WEIGHT) * rim.lengths / (_CORRELATED * view.pixel)
+        weights = np.where(rim.convex, 1, _CONCAVE_WEIGHT) * rim.lengths * (view.weight / (_CORRELATED * view.pixel))
         visible = np.ones(len(pixels), bool)
-        if self.prior.is_known:
+        if self.prior.is_known or silhouette:
             visible = _on_silhouette(shape, self.prior, rim, projection, view.pixel)
             weights[~visible] *= _HIDDEN_WEIGHT
-        return Sighting(rim, pixels, weights, exposed, visible, profiles)
+        return Sighting(rim, pixels, normals, weights, exposed, visible, profiles)
 
 
 def _on_silhouette(shape: Shape, prior: Prior, rim: Rim, projection: np.ndarray, pixel: float) -> np.ndarray:
@@ -115,9 +139,9 @@ def _profiles(
     normals: np.ndarray,
     step: float,
     half: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each point's pixel, whether that is exposed, and the edges that face its way at steps along its normal."""
-    pixels, exposed = np.empty((len(points), 2)), np.zeros(len(points), np.bool_)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's pixel and normal, whether it is exposed, and the edges that face its way along that normal."""
+    pixels, outward, exposed = np.empty((len(points), 2)), np.empty((len(points), 2)), np.zeros(len(points), np.bool_)
     profiles, seen = np.zeros((len(points), 2 * half + 1), np.float32), np.empty((2, 3))
     last_row, last_column = edges.shape[1] - 1, edges.shape[2] - 1
     for n in range(len(points)):
@@ -132,6 +156,8 @@ def _profiles(
             step * (seen[1, 1] - y * seen[1, 2]) / seen[0, 2],
         )
         pixels[n, 0], pixels[n, 1] = x, y
+        length = np.sqrt(dx * dx + dy * dy) + 1e-12
+        outward[n, 0], outward[n, 1] = dx / length, dy / length
         if not (0 <= x < last_column and 0 <= y < last_row and seen[0, 2] > 0):
             continue
         exposed[n] = field[int(y + 0.5), int(x + 0.5)]
@@ -144,4 +170,4 @@ def _profiles(
                 upper = (1 - u) * facing[j, i] + u * facing[j, i + 1]
                 lower = (1 - u) * facing[j + 1, i] + u * facing[j + 1, i + 1]
                 profiles[n, place] = (upper + v * (lower - upper)) / 255
-    return pixels, exposed, profiles
+    return pixels, outward, exposed, profiles

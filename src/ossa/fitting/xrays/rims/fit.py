@@ -8,6 +8,7 @@ from ossa.fitting.candidates import START_SD, distinct
 from ossa.fitting.solver import Equations, State
 from ossa.fitting.xrays.rims.evidence import RimEvidence
 from ossa.fitting.xrays.working_view import WorkingView
+from ossa.geometry.transforms import apply
 
 Stages = Sequence[tuple[float, int]]
 
@@ -36,41 +37,48 @@ class RimFit:
         camera_sd: np.ndarray,
         start: np.ndarray | None = None,
     ) -> None:
-        self._evidence, self._prior, self._views, self._camera_sd = evidence, evidence.prior, views, camera_sd
-        self._start = start
+        self.evidence, self.prior, self.views, self.camera_sd = evidence, evidence.prior, views, camera_sd
+        self.start = start
 
-    def ranked(self, states: Sequence[State]) -> list[tuple[float, State]]:
+    def with_evidence(self, evidence: RimEvidence) -> "RimFit":
+        return RimFit(evidence, self.views, self.camera_sd, self.start)
+
+    def vertices(self, state: State) -> np.ndarray:
+        """The working mesh's, in the world at the first instant."""
+        return apply(state.poses[0], self.prior.shape(state.coefficients).vertices)
+
+    def ranked(self, states: Sequence[State], finalists: int = _FINALISTS) -> list[tuple[float, State]]:
         """Scores and distinct refined states, best first."""
-        apart = _APART * self._prior.size
+        apart = _APART * self.prior.size
         states = sorted((self.refined(state, COARSE) for state in states), key=self.score, reverse=True)
-        states = [self.refined(state, FINE) for state in distinct(self._prior, states, _FINALISTS, apart)]
+        states = [self.refined(state, FINE) for state in distinct(self.prior, states, finalists, apart)]
         states.append(self.refined(max(states, key=self.score), _WIDE))
-        states = distinct(self._prior, sorted(states, key=self.score, reverse=True), _FINALISTS, apart)
+        states = distinct(self.prior, sorted(states, key=self.score, reverse=True), _FINALISTS, apart)
         return [(self.score(state), state) for state in states]
 
     def refined(self, state: State, stages: Stages) -> State:
         for reach, modes in stages:
-            state = self.equations(state.with_modes(min(modes, self._prior.mode_count)), reach).stepped(self._camera_sd)
+            state = self.equations(state.with_modes(min(modes, self.prior.mode_count)), reach).stepped(self.camera_sd)
         return state
 
-    def posed(self, state: State) -> State:
+    def posed(self, state: State, stages: Stages = (*FINE, *SETTLING)) -> State:
         """Refine the poses alone, holding shape and cameras."""
-        for reach, _ in (*FINE, *SETTLING):
+        for reach, _ in stages:
             state = self.equations(state, reach).stepped_in_pose()
         return state
 
     def equations(self, state: State, reach: float = SETTLING[0][0]) -> Equations:
-        shape = self._prior.shape(state.coefficients)
-        terms = [self._evidence.term(view, state, shape, reach) for view in self._views]
-        terms += [term for view in self._views for term in self._evidence.clicks.terms(view, state, shape)]
-        return Equations(state, terms, self._prior.size)
+        shape = self.prior.shape(state.coefficients)
+        terms = [self.evidence.term(view, state, shape, reach) for view in self.views]
+        terms += [term for view in self.views for term in self.evidence.clicks.terms(view, state, shape)]
+        return Equations(state, terms, self.prior.size)
 
     def score(self, state: State) -> float:
         """The edges' support, less how unlikely the shape and the corrections are, and the clicks that are missed."""
-        shape = self._prior.shape(state.coefficients)
-        surprise = state.coefficients @ state.coefficients + np.square(state.corrections / self._camera_sd).sum()
-        if self._start is not None:
-            drift = (state.poses[0, :3, 3] - self._start[:3, 3]) / (START_SD * self._prior.size)
+        shape = self.prior.shape(state.coefficients)
+        surprise = state.coefficients @ state.coefficients + np.square(state.corrections / self.camera_sd).sum()
+        if self.start is not None:
+            drift = (state.poses[0, :3, 3] - self.start[:3, 3]) / (START_SD * self.prior.size)
             surprise += drift @ drift + _OVERSHOOT_COST * max(np.linalg.norm(drift) - _MOST_DRIFT, 0)
-        surprise += sum(self._evidence.clicks.cost(view, state, shape) for view in self._views)
-        return sum(self._evidence.sighting(view, state, shape).score for view in self._views) - float(surprise)
+        surprise += sum(self.evidence.clicks.cost(view, state, shape) for view in self.views)
+        return sum(self.evidence.sighting(view, state, shape).score for view in self.views) - float(surprise)

@@ -98,7 +98,8 @@ class ShellEvidence:
         pose = state.seen_pose(view.instant, view.camera_number)
         # Moving along the ray changes the picture less than the faceting of the mesh does.
         ray = unit((pose[:3, 3] - view.source) @ pose[:3, :3])
-        return [Term(self._hessian, np.concatenate(pulls), view.instant, view.camera_number).blind_to(ray)]
+        term = Term(self._hessian, np.concatenate(pulls), view.instant, view.camera_number)
+        return [term.blind_to(ray).discounted(view.weight)]
 
     def _on_screen(self, state: State, shell: Shell) -> list[np.ndarray]:
         """Both surfaces' vertices as (column, row, depth), all in pixels."""

@@ -31,7 +31,7 @@ class Solution:
 
     posterior: Equations
     camera_sd: np.ndarray
-    gains: Sequence[float] | None = None
+    gains: Sequence[float] = ()
 
     @property
     def state(self) -> State:

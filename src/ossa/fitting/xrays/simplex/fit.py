@@ -9,9 +9,9 @@ from ossa.errors import InputError
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import Fit, model_pose, working_pose
 from ossa.fitting.verdict import RIVAL_APART
-from ossa.fitting.xrays.diagnosis import Agreement
+from ossa.fitting.xrays.checks import Agreement
 from ossa.fitting.xrays.finding.placing import Placer
-from ossa.fitting.xrays.fit import fit_to_xrays, outline
+from ossa.fitting.xrays.fit import fit_to_xrays
 from ossa.fitting.xrays.simplex.downhill import SimplexFit
 from ossa.geometry.camera import Radiograph
 from ossa.geometry.closest import SurfaceIndex
@@ -36,10 +36,13 @@ def fit_by_simplex(prior: Prior, views: Sequence[Radiograph], start: np.ndarray 
         reasons += (
             f"The default method finds a surface {gap:.1f} mm RMS away. Leave out --method, or give a closer start.",
         )
+    # What the default method followed or marked says nothing of this surface.
+    findings = [one.sentence for outline in check.outlines for one in outline.findings]
     return Fit(
         shape,
         (replace(check.instants[0], pose=pose, reasons=reasons),),
         np.hypot(check.uncertainty, gaps),
-        outlines=[outline(Agreement.of(placer.evidence, view, state), state) for view in working],
+        outlines=[Agreement.of(placer.evidence, view, state).outline(state) for view in working],
+        notes=tuple(note for note in check.notes if note not in findings),
         reasons=reasons,
     )

@@ -1,0 +1,119 @@
+"""One reading of the radiographs, taken as they are given: search, solve, and check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ossa.fitting.prior import Prior
+from ossa.fitting.result import Fit, Instant, Outline, model_pose
+from ossa.fitting.solver import State
+from ossa.fitting.verdict import doubts_of_shape, doubts_of_uncertainty
+from ossa.fitting.xrays import checks
+from ossa.fitting.xrays.checks import Agreement
+from ossa.fitting.xrays.departures import Departure, departures, worth_marking
+from ossa.fitting.xrays.finding.placing import HARD_SEARCH, Placed, Placer
+from ossa.fitting.xrays.rims.alternatives import explored
+from ossa.fitting.xrays.rims.fit import RimFit
+from ossa.fitting.xrays.series import Moment, Series, by_instant, first_like, follow
+from ossa.fitting.xrays.uncertainty import Uncertainty
+from ossa.geometry.camera import Radiograph
+from ossa.progress import Progress, silent
+
+# Attempts of (coarseness of pixels, effort of the search), made until every view's support is over _FAINT.
+_ATTEMPTS, _FAINT = ((1.0, 1), (1.0, HARD_SEARCH), (2.0, 1)), 0.42
+
+
+@dataclass(frozen=True, eq=False)
+class Recovery:
+    """A fit, its placing at the first instant, and how much of each view the rendered bone explains.
+
+    It `is_seen` if enough of it is in the field of view, and `is_unexplained` if
+    it fails in a way that a mistake in the input could cause.
+    """
+
+    fit: Fit
+    placer: Placer
+    placed: Placed
+    gains: Sequence[float]
+    is_seen: bool
+    is_unexplained: bool
+
+
+def searched(prior: Prior, views: Sequence[Radiograph], start: np.ndarray | None) -> tuple[Placer, Placed]:
+    """If the edges under the best outline are faint, search harder, and then in larger pixels."""
+    attempts = []
+    for coarseness, effort in _ATTEMPTS:
+        if effort > 1 and start is not None:
+            continue
+        placer = Placer(prior, coarseness)
+        placed = placer.place(views, start, effort)
+        support = min(Agreement.of(placer.evidence, view, placed.state).support for view in placed.views)
+        attempts.append((support, placer, placed))
+        if support > _FAINT:
+            break
+    return max(attempts, key=lambda attempt: attempt[0])[1:]
+
+
+def recovered(placer: Placer, first: Placed, views: Sequence[Radiograph], progress: Progress = silent) -> Recovery:
+    """From the bone's placing at the first instant, the fit to all the views."""
+    moments, best = follow(placer, views, by_instant(views), first, progress), explored(first.rims, first.state)
+    prior, series = best.rims.prior, Series(placer, views, moments, first, best)
+    solution, joint = series.solve_shape()
+    state = solution.state
+    found = departures(best, RimFit(best.rims.evidence, joint[0], solution.camera_sd), state)
+    checked = [_checked(prior, moment, *series.final_state(solution, joint, n)) for n, moment in enumerate(moments)]
+    uncertainty = Uncertainty.of(prior, solution, found, first)
+    instants = tuple(one.instant for one in checked)
+    reasons = [
+        f"At instant {one.name}: {reason}" if len(instants) > 1 else reason
+        for one in instants
+        for reason in one.reasons
+    ]
+    outlines = {n: outline for one in checked for n, outline in one.outlines.items()}
+    if checked[0].is_found:  # or else its shape, and all that departs from it, mean nothing
+        reasons += doubts_of_shape(
+            prior, state.coefficients, "Check the views' distances and the size of their pixels."
+        )
+        reasons += doubts_of_uncertainty(prior, uncertainty.of_shape, "Add a view from another direction.")
+        outlines |= {n: _marked(outlines[n], n, worth_marking(found, prior.size)) for n in moments[0].numbers}
+    notes = [*(one.sentence for outline in outlines.values() for one in outline.findings), *uncertainty.notes]
+    fit = Fit(
+        prior.detailed_shape(state.coefficients),
+        instants,
+        prior.on_detailed(uncertainty.stated),
+        outlines=[outlines.get(n) or outlines[first_like(views, n, outlines)] for n in range(len(views))],
+        notes=tuple(notes),
+        reasons=tuple(reasons),
+    )
+    # A search that has found nothing may stray out of the field, but a start says that the bone is really there.
+    is_seen = checked[0].is_seen or first.rims.start is None
+    is_unexplained = is_seen and (not checked[0].is_found or bool(moments[0].reasons))
+    return Recovery(fit, placer, first, solution.gains, is_seen, is_unexplained)
+
+
+@dataclass(frozen=True, eq=False)
+class _Checked:
+    """An instant with its verdict, and its views' outlines by their numbers."""
+
+    instant: Instant
+    outlines: dict[int, Outline]
+    is_seen: bool
+    is_found: bool
+
+
+def _checked(prior: Prior, moment: Moment, state: State, agreements: Sequence[Agreement]) -> _Checked:
+    """One failure brings others with it, so only the first is given."""
+    numbers, view = moment.numbers, agreements[0].view
+    unseen, unfound = [*checks.doubts_of_field(agreements)], [*checks.doubts_of_support(prior, agreements, numbers)]
+    reasons = (*(unseen or unfound or moment.reasons), *checks.doubts_of_clicks(agreements, numbers))
+    outlines = [one.outline(state) for one in agreements]
+    if unfound and not any(one.blamed for one in outlines):
+        lacking = checks.lacks_a_region(prior, agreements)
+        outlines = [replace(one, blamed=bool(lacks)) for one, lacks in zip(outlines, lacking, strict=True)]
+    instant = Instant(view.original.instant, model_pose(prior, state.poses[view.instant]), reasons=reasons)
+    return _Checked(instant, dict(zip(numbers, outlines, strict=True)), not unseen, not (unseen or unfound))
+
+
+def _marked(outline: Outline, number: int, found: Sequence[Departure]) -> Outline:
+    return replace(outline, findings=tuple(one.finding(number) for one in found if one.view.original is outline.view))

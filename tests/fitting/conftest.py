@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+import ossa
+from ossa.geometry.transforms import about, affine
+
+from shapes import random_pose
+
+
+@pytest.fixture(scope="session")
+def start(true_pose, femur_model):
+    turn = random_pose(np.random.default_rng(2), 4)[:3, :3]
+    return affine(shift=[8, -6, 9]) @ true_pose @ about(femur_model.mean.centre, turn)
+
+
+@pytest.fixture(scope="session")
+def plain(femur_model, views, start):
+    return ossa.fit_xrays(femur_model, views, start=start)
