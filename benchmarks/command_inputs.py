@@ -64,7 +64,7 @@ def write_phantoms(folder, size, rng):
 
 
 def warped(scan, rng):
-    """Another subject: bent by up to 2 mm along each axis, moved, and with other noise. A plain copy would count once."""
+    """Another subject: bent by up to 2 mm on each axis, moved, and with other noise. A plain copy counts once."""
     index = np.indices(scan.shape, float)
     places = apply(scan.index_to_world, np.moveaxis(index, 0, -1))
     bends = 2 * np.sin(places / 12 @ rng.normal(size=(3, 3)) + rng.uniform(0, 2 * np.pi, 3)) / scan.spacing

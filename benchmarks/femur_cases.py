@@ -25,6 +25,7 @@ past the cut. No mesh renderer reproduces them, so a fit cannot succeed by match
 import argparse
 import json
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
 
 import igl
@@ -43,8 +44,29 @@ CALIBRATION_SD = {"exact": (0, 0), "paper": (0.5, 0.2), "rough": (2, 3)}  # degr
 SETTINGS = ["dry-2x90-exact", "dry-2x90-paper", "dry-4x45-exact", "tissue-2x90-exact", "tissue-2x90-rough"]
 SETTINGS += ["tissue-3x45-paper", "clinic-2x90-paper"]
 JOINT_SPACE = {"tissue": 3, "clinic": 1}  # mm
-SIZE, PIXEL, TO_DETECTOR, TO_ISOCENTRE = 512, 0.6, 1000.0, 700.0
 WATER, CORTEX = 0.020, 0.055  # attenuation per mm
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A square detector's side in pixels; and in mm, a pixel's side and the source's distances."""
+
+    size: int = 512
+    pixel: float = 0.6
+    to_detector: float = 1000.0
+    to_isocentre: float = 700.0
+
+    def intrinsics(self, source_error=(0, 0, 0)):
+        dx, dy, dz = source_error
+        focal, middle = (self.to_detector - dz) / self.pixel, (self.size - 1) / 2
+        matrix = np.array([[focal, 0, middle + dx / self.pixel], [0, focal, middle + dy / self.pixel], [0, 0, 1]])
+        return matrix @ rigid(shift=-np.asarray(source_error))[:3]
+
+    def facing(self):
+        return rigid(np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]), (0, 0, self.to_isocentre))
+
+
+C_ARM = Machine()
 
 
 def move(matrix, points):
@@ -129,10 +151,10 @@ def noise(rng, shape, voxels):
 class Bone:
     """A bone as attenuation voxels. `shaft` maps height to 0 at the joint and 1 in the shaft."""
 
-    def __init__(self, mesh, rng, voxel, shaft, clear_of=None, space=0):
+    def __init__(self, mesh, rng, voxel, shaft, clear_of=None, space=0, reach=150):
         self.voxel = voxel
-        self.origin = np.maximum(mesh.bounds[0] - 4, -150) + rng.uniform(0, 0.1, 3)
-        shape = tuple(int(n) for n in (np.minimum(mesh.bounds[1] + 4, 150) - self.origin) / voxel)
+        self.origin = np.maximum(mesh.bounds[0] - 4, -reach) + rng.uniform(0, 0.1, 3)
+        shape = tuple(int(n) for n in (np.minimum(mesh.bounds[1] + 4, reach) - self.origin) / voxel)
         inside = crossings((np.asarray(mesh.triangles) - self.origin) / voxel, shape).cumsum(2, dtype=np.int8) > 0
         depth = ndimage.distance_transform_edt(inside).astype(np.float32) * voxel - voxel / 2
         near = ndimage.binary_dilation(inside) & (depth < 2 * voxel)
@@ -186,47 +208,41 @@ def flesh(source, rays, centre, radii):
     return 2 * np.sqrt(np.maximum(b * b - a * (start @ start - 1), 0)) / a
 
 
-def intrinsics(source_error=(0, 0, 0)):
-    dx, dy, dz = source_error
-    focal, middle = (TO_DETECTOR - dz) / PIXEL, (SIZE - 1) / 2
-    matrix = np.array([[focal, 0, middle + dx / PIXEL], [0, focal, middle + dy / PIXEL], [0, 0, 1]])
-    return matrix @ rigid(shift=-np.asarray(source_error))[:3]
-
-
-def cables(rng):
+def cables(size, rng):
     """Attenuation of two wires that wander across the image."""
-    off_wire = np.ones((SIZE, SIZE), bool)
+    off_wire = np.ones((size, size), bool)
     for _ in range(2):
-        path = CubicSpline(range(4), rng.uniform(60, SIZE - 60, (4, 2)))(np.linspace(-1, 4, 20_000)).astype(int)
-        off_wire[tuple(path[((path >= 0) & (path < SIZE)).all(1)].T)] = False
+        path = CubicSpline(range(4), rng.uniform(60, size - 60, (4, 2)))(np.linspace(-1, 4, 20_000)).astype(int)
+        off_wire[tuple(path[((path >= 0) & (path < size)).all(1)].T)] = False
     return ndimage.gaussian_filter(0.2 * np.sqrt(np.maximum(4 - ndimage.distance_transform_edt(off_wire) ** 2, 0)), 0.6)
 
 
 def displayed(counts, rng):
     """As a screen capture: bone bright, edges enhanced, a tone curve, a round field."""
-    density = -np.log(counts + 1.0)
+    density, size = -np.log(counts + 1.0), len(counts)
     density += 0.7 * (density - ndimage.gaussian_filter(density, 4)) - 0.5 * ndimage.gaussian_filter(density, 40)
     low, high = np.percentile(density, [3, 99.5])
-    field = np.hypot(*(np.mgrid[:SIZE, :SIZE] - SIZE / 2)) < 0.48 * SIZE
+    field = np.hypot(*(np.mgrid[:size, :size] - size / 2)) < 0.48 * size
     return np.uint8(255 * field * np.clip((density - low) / (high - low), 0, 1) ** rng.uniform(0.8, 1.5))
 
 
-def radiograph(bones, to_camera, scene, limb, rng):
-    source = np.linalg.inv(to_camera)[:3, 3]
-    row, column = np.mgrid[:SIZE, :SIZE].reshape(2, -1)
-    rays = np.c_[column, row, np.ones(SIZE**2)] @ np.linalg.inv((intrinsics() @ to_camera)[:, :3]).T
+def radiograph(bones, to_camera, scene, limb, rng, machine=C_ARM):
+    source, size = np.linalg.inv(to_camera)[:3, 3], machine.size
+    row, column = np.mgrid[:size, :size].reshape(2, -1)
+    rays = np.c_[column, row, np.ones(size**2)] @ np.linalg.inv((machine.intrinsics() @ to_camera)[:, :3]).T
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     if scene == "dry":
-        beam, photons = np.exp(-bones[0].project(source, rays, dry=True)).reshape(SIZE, SIZE), 50_000
+        beam, photons = np.exp(-bones[0].project(source, rays, dry=True)).reshape(size, size), 50_000
     else:
-        soft = WATER * flesh(source, rays, *limb) * (1 + 0.02 * noise(rng, (SIZE, SIZE), 45).ravel())
+        soft = WATER * flesh(source, rays, *limb) * (1 + 0.02 * noise(rng, (size, size), 45).ravel())
         if scene == "clinic":
-            planes = np.abs(noise(rng, (SIZE // 8, SIZE), 22))  # creases that run along the limb
+            planes = np.abs(noise(rng, (size // 8, size), 22))  # creases that run along the limb
             soft *= 1 + 0.025 * ndimage.zoom(planes, (8, 1), order=3).ravel()
-            soft += cables(rng).ravel()
-        beam = np.exp(-soft - sum(b.project(source, rays, dry=False) for b in bones)).reshape(SIZE, SIZE)
+            soft += cables(size, rng).ravel()
+        beam = np.exp(-soft - sum(b.project(source, rays, dry=False) for b in bones)).reshape(size, size)
         beam = ndimage.gaussian_filter(beam, 0.6) + 0.25 * ndimage.gaussian_filter(np.minimum(beam, 0.15), 50)
-        photons = (1000 if scene == "clinic" else 3000) / np.median(beam[200:312, 200:312])
+        middle = slice(size // 2 - 56, size // 2 + 56)
+        photons = (1000 if scene == "clinic" else 3000) / np.median(beam[middle, middle])
     counts = np.minimum(rng.poisson(photons * beam), 65535).astype(np.uint16)
     return Image.fromarray(displayed(counts, rng) if scene == "clinic" else counts)
 
@@ -237,14 +253,13 @@ def write_case(folder, setting, part_mesh, bones, limb, rng):
     folder.mkdir(parents=True, exist_ok=True)
     to_world = rigid(Rotation.random(rng=rng).as_matrix(), rng.normal(0, 100, 3))
     table, first = jitter(rng, 5, 6), rng.uniform(-15, 15)
-    facing = rigid(np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]), (0, 0, TO_ISOCENTRE))
-    views = []
+    facing, views = C_ARM.facing(), []
     for i in range(count):
         orbit = rigid(Rotation.from_euler("z", first + i * apart, degrees=True).as_matrix()) @ table
         radiograph(bones, facing @ orbit, scene, limb, rng).save(folder / f"view{i}.png")
         source_error = rng.normal(0, (0.25, 0.25, 0.9)) * (calibration != "exact")
         error = jitter(rng, *CALIBRATION_SD[calibration]) if i else np.eye(4)
-        projection = intrinsics(source_error) @ facing @ error @ orbit @ np.linalg.inv(to_world)
+        projection = C_ARM.intrinsics(source_error) @ facing @ error @ orbit @ np.linalg.inv(to_world)
         views.append({"image": f"view{i}.png", "projection": projection.tolist()})
     (folder / "views.json").write_text(json.dumps({"views": views}, indent=1))
     points = trimesh.sample.sample_surface(part_mesh, 60, seed=int(rng.integers(2**31)))[0]
@@ -260,6 +275,15 @@ def load_leg(folder):
     frames = [f for f in principal_frames(leg["femur"]) if move(f, leg["hip"].centroid)[2] > 0]
     frame = min(frames, key=lambda f: move(f, leg["patella"].centroid)[1])
     return {name: mesh.apply_transform(frame) for name, mesh in leg.items()}
+
+
+def lent(leg, part, piece):
+    """The donor's bones at one end of its femur, laid and scaled to meet that `piece` of another."""
+    end, share = PARTS[part]
+    reference = cut(leg["femur"], end, share)
+    joint = reference.vertices[end * reference.vertices[:, 2] > (end * reference.vertices[:, 2]).max() - 45]
+    lend = icp(joint, piece.vertices, rigid(shift=-reference.centroid), scale=True)[0]
+    return {name: leg[name].copy().apply_transform(lend) for name in NEIGHBOURS[part]}
 
 
 def main():
@@ -297,10 +321,7 @@ def main():
             limb = rng.normal(0, 8, 2), rng.uniform(*((85, 115) if end > 0 else (58, 72)), 2)
             scenes = {setting.split("-")[0]: [voxels] for setting in args.settings}
             for scene in scenes.keys() - {"dry"}:
-                joint = reference.vertices[end * reference.vertices[:, 2] > (end * reference.vertices[:, 2]).max() - 45]
-                lend = icp(joint, piece.vertices, centred, scale=True)[0]
-                for name in NEIGHBOURS[part]:
-                    neighbour = leg[name].copy().apply_transform(lend)
+                for name, neighbour in lent(leg, part, piece).items():
                     near = Bone(
                         neighbour, seeded(name), 1.0, lambda z: 0.15 + 0 * z, (bone, voxels), JOINT_SPACE[scene]
                     )

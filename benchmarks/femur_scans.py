@@ -5,13 +5,14 @@ OUT/<part>/labels/<subject>.nii.gz    the part, as if traced down to one last sl
 OUT/<part>/poses/<subject>.txt        common frame to the scan's world; a reflection for a left bone
 """
 
-import femur_cases as cases
 import numpy as np
 import trimesh
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 import ossa
+
+import femur_cases as cases
 
 FINE = 0.7  # mm: the voxels of the simulated bone
 

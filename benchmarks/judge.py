@@ -12,6 +12,7 @@ import igl
 import numpy as np
 import SimpleITK as sitk
 import trimesh
+from PIL import Image, ImageDraw
 from skimage.measure import marching_cubes
 
 
@@ -44,14 +45,34 @@ def aligned(points, mesh):
     return points
 
 
+def away_from_cut(piece, points, mm=15):
+    """Whether each point is that far from the plane in which the piece is open, if it is."""
+    rim = piece.vertices[piece.edges_sorted[trimesh.grouping.group_rows(piece.edges_sorted, require_count=1)].ravel()]
+    if not len(rim):
+        return np.ones(len(points), bool)
+    axis = np.linalg.svd(rim - rim.mean(0), full_matrices=False)[2][2]
+    return np.abs((points - rim.mean(0)) @ axis) > mm
+
+
+def on_silhouette(mesh, camera):
+    """Whether each vertex lies on the outline of the mesh's shadow, within the image's round field."""
+    pixels, shadow = camera.project(mesh.vertices), Image.new("1", tuple(2 * n for n in camera.size))
+    draw = ImageDraw.Draw(shadow)
+    for triangle in (2 * pixels[mesh.faces] + 1).reshape(-1, 6).tolist():
+        draw.polygon(triangle, 1)
+    rays = trimesh.util.unitize(mesh.vertices - camera.source)
+    beside = np.clip(2 * camera.project(mesh.vertices + mesh.vertex_normals) + 1, 0, np.array(shadow.size) - 1)
+    in_field = np.linalg.norm(pixels / camera.size - 0.5, axis=1) < 0.46
+    grazing = np.abs((rays * mesh.vertex_normals).sum(1)) < 0.15
+    return in_field & grazing & ~np.array(shadow)[tuple(beside.astype(int).T[::-1])]
+
+
 def true_points(case):
     """Points on the true part, in the world, away from its cut."""
     part, subject, to_world = case.parents[2], case.parent.name, np.loadtxt(case / "truth.txt")
     piece = trimesh.load(part / "meshes" / f"{subject}.ply")
-    rim = piece.vertices[piece.edges_sorted[trimesh.grouping.group_rows(piece.edges_sorted, require_count=1)].ravel()]
-    axis = np.linalg.svd(rim - rim.mean(0), full_matrices=False)[2][2]
     points = spread(piece)
-    return trimesh.transform_points(points[np.abs((points - rim.mean(0)) @ axis) > 15], to_world)
+    return trimesh.transform_points(points[away_from_cut(piece, points)], to_world)
 
 
 def score_femur(result, case):

@@ -24,6 +24,7 @@ NAMES = (
     "tracing",
     "placing",
     "spoiled",
+    "spoiled_scans",
     "real_xrays",
     "commands",
     "vectorising",
