@@ -167,7 +167,7 @@ def _raised(levels):
 
 
 def with_lump(case, rng, sign):
-    """The bone with a smooth lump (1) or dent (-1) on one view's silhouette; its apex's vertex; and its height in mm."""
+    """The bone with a smooth lump (1) or dent (-1) on one view's silhouette, its apex's vertex, and its height."""
     camera, inner = case.cameras()[rng.integers(2)], judge.away_from_cut(case.part, case.bone.vertices, 25)
     on_part = judge.closest(case.bone.vertices, case.part)[0] < 0.1
     places = np.flatnonzero(judge.on_silhouette(case.bone, camera) & inner & on_part)
