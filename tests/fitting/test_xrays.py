@@ -61,7 +61,9 @@ def test_a_faulty_calibration_is_corrected_unless_it_is_stated_to_be_exact(femur
 
 
 def test_one_view_needs_a_start_and_is_not_trusted_with_one(femur_model, views, start):
-    assert "Too little is seen" in " ".join(ossa.fit_xrays(femur_model, views[:1], start=start).reasons)
+    fit = ossa.fit_xrays(femur_model, views[:1], start=start)
+    assert "Too little is seen" in " ".join(fit.reasons)
+    assert fit.instants[0].reasons == fit.reasons
     with pytest.raises(InputError, match="one direction"):
         ossa.fit_xrays(femur_model, views[:1])
 

@@ -34,7 +34,6 @@ _UNNAMED = (
 class OtherSide:
     """The mirrored model, placed where the given one lies."""
 
-    placer: Placer
     placed: Placed
     is_symmetric: bool
 
@@ -44,7 +43,7 @@ class OtherSide:
         image, pose = MirrorImage.of(placer.prior), given.state.poses[0]
         other, centre = Placer(image.prior, placer.coarseness), pose[:3, 3]
         reflected = [_reflection(centre, centre - view.source) @ pose @ MIRROR_X for view in given.views[:2]]
-        return cls(other, other.place_among(given, [pose @ image.poses[0], *reflected]), image.is_symmetric)
+        return cls(other.place_among(given, [pose @ image.poses[0], *reflected]), image.is_symmetric)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +87,7 @@ def likely_causes(given: Recovery, other: OtherSide | None, numbers: Sequence[in
     is_beaten = other is not None and other.placed.score > score + _CLEARLY_BETTER
     is_close = other is not None and not other.is_symmetric and other.placed.score > _CLOSE * score
     is_uneven = min(given.gains, default=0) < _UNEVEN_GAINS * max(given.gains, default=0)
-    if not given.is_seen or not (given.is_unexplained or is_beaten or is_close or is_uneven):
+    if given.is_out_of_view or not (given.is_unexplained or is_beaten or is_close or is_uneven):
         return []
     progress("Trying other readings", 0, 1)
     least = max(score, _CLEARLY_BETTER * (sum(view.weight for view in given.placed.views) - 1)) + _CLEARLY_BETTER
@@ -123,16 +122,15 @@ def _mistakes(given: Recovery, other: OtherSide | None, numbers: Sequence[int]) 
     placer, mirrored = (Placer(prior, coarseness) for prior in (given.placer.prior, given.placer.prior.mirrored()))
     if other is not None and other.placed.score > placed.score:
         yield _Mistake(Cause(OTHER_SIDE), mirrored, views, other.placed.state.poses[0])
-    # A vertebra that passes where it was said to be is not doubted for a neighbour that scores more.
-    anywhere = [_Mistake(Cause(OTHER_SIDE), mirrored, views, None)] * (
-        start is None or not (other and other.is_symmetric)
-    )
-    if start is None:
-        yield from anywhere
-    yield from _mistaken_images(placer, views, start, given, numbers)
     if start is not None:
-        yield from [_Mistake(Cause(_FAR_START), placer, views, None, None)] * given.is_unexplained
-        yield from anywhere
+        yield from _mistaken_images(placer, views, start, given, numbers)
+        if given.is_unexplained:
+            yield _Mistake(Cause(_FAR_START), placer, views, None, None)
+    # A vertebra that lies where it was said to be is not doubted for a neighbour that scores more.
+    if start is None or other is None or not other.is_symmetric:
+        yield _Mistake(Cause(OTHER_SIDE), mirrored, views, None)
+    if start is None:
+        yield from _mistaken_images(placer, views, start, given, numbers)
 
 
 def _mistaken_images(

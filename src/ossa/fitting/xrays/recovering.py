@@ -28,15 +28,14 @@ _ATTEMPTS, _FAINT = ((1.0, 1), (1.0, HARD_SEARCH), (2.0, 1)), 0.42
 class Recovery:
     """A fit, its placing at the first instant, and how much of each view the rendered bone explains.
 
-    It `is_seen` if enough of it is in the field of view, and `is_unexplained` if
-    it fails in a way that a mistake in the input could cause.
+    A failure `is_unexplained` if a mistake in the input could cause it; that of a bone that `is_out_of_view` is not.
     """
 
     fit: Fit
     placer: Placer
     placed: Placed
     gains: Sequence[float]
-    is_seen: bool
+    is_out_of_view: bool
     is_unexplained: bool
 
 
@@ -64,32 +63,27 @@ def recovered(placer: Placer, first: Placed, views: Sequence[Radiograph], progre
     found = departures(best, RimFit(best.rims.evidence, joint[0], solution.camera_sd), state)
     checked = [_checked(prior, moment, *series.final_state(solution, joint, n)) for n, moment in enumerate(moments)]
     uncertainty = Uncertainty.of(prior, solution, found, first)
-    instants = tuple(one.instant for one in checked)
-    reasons = [
-        f"At instant {one.name}: {reason}" if len(instants) > 1 else reason
-        for one in instants
-        for reason in one.reasons
-    ]
     outlines = {n: outline for one in checked for n, outline in one.outlines.items()}
+    of_all: list[str] = []
     if checked[0].is_found:  # or else its shape, and all that departs from it, mean nothing
-        reasons += doubts_of_shape(
-            prior, state.coefficients, "Check the views' distances and the size of their pixels."
-        )
-        reasons += doubts_of_uncertainty(prior, uncertainty.of_shape, "Add a view from another direction.")
-        outlines |= {n: _marked(outlines[n], n, worth_marking(found, prior.size)) for n in moments[0].numbers}
-    notes = [*(one.sentence for outline in outlines.values() for one in outline.findings), *uncertainty.notes]
+        of_all += doubts_of_shape(prior, state.coefficients, "Check the views' distances and their pixels' size.")
+        of_all += doubts_of_uncertainty(prior, uncertainty.of_shape, "Add a view from another direction.")
+        marked = worth_marking(found, prior.size)
+        outlines |= {n: _marked(outlines[n], n, marked) for n in moments[0].numbers}
+    instants = [one.instant for one in checked]
+    reasons = [f"At instant {one.name}: " * (len(instants) > 1) + reason for one in instants for reason in one.reasons]
     fit = Fit(
         prior.detailed_shape(state.coefficients),
-        instants,
+        tuple(replace(one, reasons=(*one.reasons, *of_all)) for one in instants),
         prior.on_detailed(uncertainty.stated),
         outlines=[outlines.get(n) or outlines[first_like(views, n, outlines)] for n in range(len(views))],
-        notes=tuple(notes),
-        reasons=tuple(reasons),
+        notes=(*(one.sentence for outline in outlines.values() for one in outline.findings), *uncertainty.notes),
+        reasons=(*reasons, *of_all),
     )
     # A search that has found nothing may stray out of the field, but a start says that the bone is really there.
-    is_seen = checked[0].is_seen or first.rims.start is None
-    is_unexplained = is_seen and (not checked[0].is_found or bool(moments[0].reasons))
-    return Recovery(fit, placer, first, solution.gains, is_seen, is_unexplained)
+    is_out_of_view = not checked[0].is_seen and first.rims.start is not None
+    is_unexplained = not is_out_of_view and (not checked[0].is_found or bool(moments[0].reasons))
+    return Recovery(fit, placer, first, solution.gains, is_out_of_view, is_unexplained)
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,7 +93,7 @@ class Placer:
 
     def place_among(self, other: Placed, starts: Sequence[np.ndarray]) -> Placed:
         """A quick look round several working poses, in the views and polarity of another model's placing."""
-        rims = RimFit(self.evidence, other.views, other.rims.camera_sd)
+        rims = other.rims.with_evidence(self.evidence)
         none = np.zeros_like(other.state.corrections)
         states = [replace(state, corrections=none) for state in self._search.among(other.views, starts)]
         return Placed(rims, rims.ranked(states, _QUICK_FINALISTS), other.is_close_up)
