@@ -11,6 +11,7 @@ from ossa.fitting.verdict import doubts_of_shape
 from ossa.fitting.xrays.checks import Agreement, doubts_of_support
 from ossa.fitting.xrays.diagnosis import doubts_of_length
 from ossa.fitting.xrays.finding.placing import Placer
+from ossa.fitting.xrays.uncertainty import Uncertainty
 from ossa.geometry.closest import SurfaceIndex
 from ossa.geometry.transforms import MIRROR_X, apply, rms
 
@@ -132,3 +133,11 @@ def test_the_order_of_rough_and_exact_views_does_not_matter(femur_model, views, 
     assert first.outlines[0].correction_mm > 3
     assert first.outlines[1].correction_mm == 0
     assert rms(apply(first.pose, first.shape.vertices) - second.mesh.vertices) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("of_shape", "widened", "words"), [(0.8, 1.5, ""), (0.8, 3.0, "Too many edges"), (3.0, 3.5, "Too little is")]
+)
+def test_a_surface_that_is_too_uncertain_is_doubted_once(of_shape, widened, words, femur_model):
+    deviations = Uncertainty(np.full(5, 9.0), np.full(5, of_shape), np.full(5, widened), ())
+    assert [reason[: len(words)] for reason in deviations.doubts(Prior.of(femur_model))] == [words] * bool(words)

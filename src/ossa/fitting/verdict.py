@@ -12,7 +12,7 @@ from ossa.geometry.transforms import apply, rms
 # Shares of the bone's size: 1.5 and 2 mm for one end of a femur.
 _MOST_UNCERTAINTY, RIVAL_APART = 0.0105, 0.014
 # However large the bone, a surface that is less certain than this, in mm, is often 2 mm out.
-_MOST_UNCERTAIN_MM = 1.9
+_MOST_UNCERTAIN_MM = 1.6
 # A size is doubted beyond this many of the model's deviations; but a few subjects misjudge those, so not within this.
 _MOST_SIZE_SD = 3.0
 _ALLOWED_LOG_SIZE = 0.22

@@ -8,7 +8,7 @@ import numpy as np
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import Fit, Instant, Outline, model_pose
 from ossa.fitting.solver import State
-from ossa.fitting.verdict import doubts_of_shape, doubts_of_uncertainty
+from ossa.fitting.verdict import doubts_of_shape
 from ossa.fitting.xrays import checks
 from ossa.fitting.xrays.checks import Agreement
 from ossa.fitting.xrays.departures import Departure, departures, worth_marking
@@ -67,7 +67,7 @@ def recovered(placer: Placer, first: Placed, views: Sequence[Radiograph], progre
     of_all: list[str] = []
     if checked[0].is_found:  # or else its shape, and all that departs from it, mean nothing
         of_all += doubts_of_shape(prior, state.coefficients, "Check the views' distances and their pixels' size.")
-        of_all += doubts_of_uncertainty(prior, uncertainty.of_shape, "Add a view from another direction.")
+        of_all += uncertainty.doubts(prior)
         marked = worth_marking(found, prior.size)
         outlines |= {n: _marked(outlines[n], n, marked) for n in moments[0].numbers}
     instants = [one.instant for one in checked]

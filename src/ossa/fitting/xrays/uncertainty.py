@@ -8,22 +8,26 @@ import numpy as np
 from ossa.fitting.prior import Prior
 from ossa.fitting.result import uncertainty
 from ossa.fitting.solver import State
+from ossa.fitting.verdict import doubts_of_uncertainty
 from ossa.fitting.xrays.departures import RULED_OUT, Departure
 from ossa.fitting.xrays.finding.placing import Placed, meeting_point
 from ossa.fitting.xrays.shell.fit import Solution
 from ossa.geometry.camera import Radiograph
-from ossa.geometry.transforms import apply, dots
+from ossa.geometry.transforms import apply, dots, rms
 
 # Where the modes after so many had to move the surface, the prior held it back: by about this share of that movement.
 _BROAD_MODES = 20
 _STRAIN_SD = 0.35
 # The deviation that a runner-up of the search adds, as a share of its distance. Most differ by chance, not by an edge.
 _RUNNER_UP_SD = 0.25
+# The greatest RMS of the widened deviations, in mm. It overstates most errors, but beyond this many are over 2 mm.
+_MOST_WIDENED = 2.3
 
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """Standard deviations in mm at the working vertices: those that are `stated`, and the posterior's `of_shape`.
+    """Standard deviations in mm at the working vertices: those that are `stated`; and those `of_shape` alone, from
+    the posterior and then `widened`.
 
     Two roughly calibrated views cannot fix the bone's place, nor nominal ones its size. That is stated, with `notes`,
     and is no fault of the fit.
@@ -31,6 +35,7 @@ class Uncertainty:
 
     stated: np.ndarray
     of_shape: np.ndarray
+    widened: np.ndarray
     notes: tuple[str, ...]
 
     @classmethod
@@ -38,16 +43,26 @@ class Uncertainty:
         posterior, camera_sd, state = solution.posterior, solution.camera_sd, solution.state
         plain = uncertainty(prior, posterior, camera_sd)
         local = np.max([_disagreement(placed), *(one.deviations for one in departures)], axis=0)
+        local = np.hypot(local, _STRAIN_SD * _strain(prior, state))
         views = [view.original for view in placed.views]
         # One well measured distance fixes the scale of the world. So does a known mesh.
         scale_sd = 0.0 if prior.is_known else min(view.distance_sd for view in views)
-        parts = plain, local, _STRAIN_SD * _strain(prior, state), scale_sd * _swelling(prior, state, views)
+        stated = np.linalg.norm([plain, local, scale_sd * _swelling(prior, state, views)], axis=0)
         note = (
             f"The distance from the source is nominal, so the bone's size and every length are uncertain by "
             f'{scale_sd:.0%}. Calibrate the views, or state their "distance_sd".'
         )
-        in_place = camera_sd * [1, 1, 1, 1e-2, 1e-2, 1e-2]
-        return cls(np.linalg.norm(parts, axis=0), uncertainty(prior, posterior, in_place), (note,) * (scale_sd > 0))
+        of_shape = uncertainty(prior, posterior, camera_sd * [1, 1, 1, 1e-2, 1e-2, 1e-2])
+        return cls(stated, of_shape, np.hypot(of_shape, local), (note,) * (scale_sd > 0))
+
+    def doubts(self, prior: Prior) -> list[str]:
+        unseen = [*doubts_of_uncertainty(prior, self.of_shape, "Add a view from another direction.")]
+        if unseen or rms(self.widened) <= _MOST_WIDENED:
+            return unseen
+        return [
+            f"Too many edges are missing or have rivals: the surface is uncertain by {rms(self.widened):.1f} mm. "
+            "Add a view, or click on the true edges in `ossa place`."
+        ]
 
 
 def _disagreement(placed: Placed) -> np.ndarray:
