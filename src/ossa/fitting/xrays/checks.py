@@ -50,7 +50,7 @@ class Agreement:
 
     @classmethod
     def of(cls, evidence: RimEvidence, view: WorkingView, state: State) -> "Agreement":
-        sighting = evidence.testing(view, state, evidence.prior.shape(state.coefficients), _FAR_BESIDE)
+        sighting = evidence.sighting_to_judge(view, state, evidence.prior.shape(state.coefficients), _FAR_BESIDE)
         weights, profiles = sighting.weights * sighting.exposed, ndimage.maximum_filter1d(sighting.profiles, 3, axis=1)
         beside = np.abs(np.arange(profiles.shape[1]) - _FAR_BESIDE) >= _BESIDE
         excess = profiles[:, _FAR_BESIDE] - profiles[:, beside].mean(1)

@@ -120,7 +120,7 @@ class _Contour:
 
     def __init__(self, rims: RimFit, view: WorkingView, state: State) -> None:
         shape, half = rims.prior.shape(state.coefficients), _JOINT_DEPTHS[1] + 8
-        seen = rims.evidence.testing(view, state, shape, half, silhouette=True)
+        seen = rims.evidence.sighting_to_judge(view, state, shape, half, silhouette=True)
         own = seen.exposed & seen.rim.convex & seen.visible
         self._view, self._size, self._vertices = view, rims.prior.size, shape.vertices
         self._points, self._pixels, self._normals = seen.rim.points[own], seen.pixels[own], seen.normals[own]

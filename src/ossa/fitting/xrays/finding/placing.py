@@ -150,9 +150,8 @@ class Placer:
     @staticmethod
     def _on_rig(reading: Reading, rig: Rig) -> Reading:
         views = [replace(view, camera_number=number) for view, number in zip(reading.views, rig.numbers, strict=True)]
-        return Reading(
-            views, [replace(state, corrections=rig.no_corrections()) for state in reading.states], reading.pair
-        )
+        states = [replace(state, corrections=rig.no_corrections()) for state in reading.states]
+        return replace(reading, views=views, states=states)
 
     def working_views(self, views: Sequence[Radiograph], centre: np.ndarray) -> list[WorkingView]:
         pixel, reach = self._pixel(views, centre), self._radius + _SLACK_SHARE * self.prior.size

@@ -21,7 +21,9 @@ _SURFACE_POINTS, _SILHOUETTE_POINTS = 900, 3000
 # Near a start: candidates, the reach in sizes, and what lying there costs.
 _NEAR, _NEAR_REACH, _NEAR_PULL = 900, 0.27, 0.06
 # Round each of several poses: candidates, the reach in sizes, and the states given.
-_AMONG, _AMONG_REACH, _RESULTS_AMONG = 300, 0.15, 4
+_AMONG = 300
+_AMONG_REACH = 0.15
+_RESULTS_AMONG = 4
 # With no start: candidates in all; then places looked at more closely, and candidates and reach at each.
 _ANYWHERE, _PLACES, _AT_PLACE, _PLACE_REACH = 16_000, 50, 100, 0.1
 # (Working pixels in a pixel, pixels in a cell). Large pixels keep noise out of the wide search.

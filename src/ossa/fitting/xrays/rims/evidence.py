@@ -79,7 +79,7 @@ class RimEvidence:
         rows = self.rows(seen.rim, len(state.coefficients))
         return Term.of_rows(rows, offsets * view.pixel, precisions, instant=view.instant, camera=view.camera_number)
 
-    def testing(
+    def sighting_to_judge(
         self, view: WorkingView, state: State, shape: Shape, half: int, *, silhouette: bool = False
     ) -> Sighting:
         """A sighting by which to judge a fit.

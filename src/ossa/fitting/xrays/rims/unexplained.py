@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from ossa.compiled import kernel
+from ossa.compiled import inlined, kernel
 from ossa.fitting.solver import State
 from ossa.fitting.xrays.rims.curves import APART, Curve, paired
 from ossa.fitting.xrays.rims.evidence import Sighting
@@ -40,7 +40,7 @@ _LEAST_GAIN = 2.5
 def curves_round(rims: RimFit, state: State) -> list[Curve]:
     """The curves in each view that face as the contour does, and lie apart from it somewhere."""
     shape = rims.prior.shape(state.coefficients)
-    found = shared(lambda view: _curves(view, rims.evidence.testing(view, state, shape, REACH)), rims.views)
+    found = shared(lambda view: _curves(view, rims.evidence.sighting_to_judge(view, state, shape, REACH)), rims.views)
     return [curve for curves in found for curve in curves]
 
 
@@ -81,7 +81,7 @@ def _seeds(sighting: Sighting) -> list[tuple[float, float, float]]:
     return list(zip(*pixels.T.tolist(), np.arctan2(normals[:, 1], normals[:, 0]).tolist(), strict=True))
 
 
-@kernel
+@inlined
 def _is_claimed(claimed: np.ndarray, x: float, y: float, angle: float) -> bool:
     direction = claimed[int(y + 0.5), int(x + 0.5)]
     apart = (direction - 1 - angle * DIRECTIONS / (2 * np.pi) + DIRECTIONS / 2) % DIRECTIONS - DIRECTIONS / 2
